@@ -1,0 +1,76 @@
+//! A cell: one value of each stratum.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::text::{fold, loose, same, yaml};
+
+/// Stratum names with their values, in the policy's order. A pool or a channel leaves some strata out.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Cell(pub Vec<(Arc<str>, Arc<str>)>);
+
+/// What makes two cells the same across policies, whatever their spelling and the order of strata.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct CellKey(Vec<(String, String)>);
+
+impl CellKey {
+    pub fn value(&self, stratum: &str) -> Option<&str> {
+        let stratum = loose(stratum);
+        self.0.iter().find(|(name, _)| *name == stratum).map(|(_, value)| value.as_str())
+    }
+}
+
+impl Cell {
+    pub fn get(&self, stratum: &str) -> Option<&str> {
+        let exact = self.0.iter().find(|(name, _)| **name == *stratum);
+        exact.or_else(|| self.0.iter().find(|(name, _)| loose(name) == loose(stratum))).map(|(_, value)| &**value)
+    }
+
+    pub fn only(&self, keep: impl Fn(&str) -> bool) -> Cell {
+        Cell(self.0.iter().filter(|(name, _)| keep(name)).cloned().collect())
+    }
+
+    pub fn key(&self) -> CellKey {
+        let mut parts: Vec<_> = self.0.iter().map(|(name, value)| (loose(name), fold(value))).collect();
+        parts.sort();
+        CellKey(parts)
+    }
+
+    /// Whether this cell has every value that `wider` has.
+    pub fn is_within(&self, wider: &Cell) -> bool {
+        wider.0.iter().all(|(name, value)| self.get(name).is_some_and(|own| same(own, value)))
+    }
+
+    /// The `match:` that selects this cell.
+    pub fn as_matcher(&self) -> String {
+        let terms: Vec<_> = self.0.iter().map(|(name, value)| format!("{}: {}", yaml(name), yaml(value))).collect();
+        format!("{{{}}}", terms.join(", "))
+    }
+}
+
+impl fmt::Display for Cell {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.iter().map(|(_, value)| &**value).collect::<Vec<_>>() {
+            values if values.is_empty() => out.write_str("all"),
+            values => out.write_str(&values.join(" / ")),
+        }
+    }
+}
+
+impl Serialize for Cell {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(name, value)| (name, value)))
+    }
+}
+
+impl<'de> Deserialize<'de> for Cell {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let pair = |(name, value): (String, serde_json::Value)| match value.as_str() {
+            Some(value) => Ok((name.into(), value.into())),
+            None => Err(serde::de::Error::custom("a cell's values are text")),
+        };
+        serde_json::Map::deserialize(deserializer)?.into_iter().map(pair).collect::<Result<_, _>>().map(Cell)
+    }
+}

@@ -1,0 +1,94 @@
+//! Which strata, cells, outcomes and gates of the head are which of the base.
+
+use foldhash::HashMap;
+
+use crate::gates::{Evaluation, Gate, Role};
+use crate::policy::{Policy, Stratum};
+use crate::text::{fold, loose};
+
+#[derive(Debug, Default)]
+pub struct Matching {
+    /// For each of the base's measures, the head's.
+    pub measures: Vec<Option<usize>>,
+    /// For each of the base's cells, the head's cells that hold its rows now. Several, if a stratum was added.
+    pub cells: Vec<Vec<usize>>,
+    /// For each cell of the base and of the head, a number that stands for its values in the strata that both have.
+    pub shared: [Vec<u32>; 2],
+    /// The head's gates by measure and cell.
+    head_gates: HashMap<(usize, usize), Vec<usize>>,
+    /// For each of the head's gates, the same gate at the base.
+    pub base_gates: Vec<Option<usize>>,
+}
+
+/// The head's stratum that is `stratum`: the one of that name, or else one that only renames it.
+pub fn same_stratum(stratum: &Stratum, head: &Policy) -> Option<usize> {
+    let renamed = || {
+        head.strata.iter().position(|own| loose(&own.field) == loose(&stratum.field) && own.derive == stratum.derive)
+    };
+    head.strata.iter().position(|own| loose(&own.name) == loose(&stratum.name)).or_else(renamed)
+}
+
+impl Matching {
+    pub fn new(base: &Evaluation, head: &Evaluation) -> Self {
+        let measures = base.policy.measures.iter().map(|measure| {
+            let own = &head.policy.measures;
+            let renamed = || own.iter().position(|own| own.kind == measure.kind && own.question == measure.question);
+            own.iter().position(|own| own.is(measure.kind, &measure.outcome)).or_else(renamed)
+        });
+        let strata = base
+            .policy
+            .strata
+            .iter()
+            .enumerate()
+            .filter_map(|(index, stratum)| Some([index, same_stratum(stratum, &head.policy)?]));
+        let (strata, mut numbers) = (strata.collect::<Vec<_>>(), HashMap::<Vec<String>, u32>::default());
+        let shared = [(0, base), (1, head)].map(|(side, evaluation)| {
+            let keys = evaluation
+                .grid
+                .cells
+                .iter()
+                .map(|slot| strata.iter().map(|pair| fold(&slot.cell.0[pair[side]].1)).collect());
+            keys.map(|key| {
+                let next = numbers.len() as u32;
+                *numbers.entry(key).or_insert(next)
+            })
+            .collect::<Vec<u32>>()
+        });
+        let mut by_number = vec![Vec::new(); numbers.len()];
+        shared[1].iter().enumerate().for_each(|(cell, &number)| by_number[number as usize].push(cell));
+        let cells = shared[0].iter().map(|&number| by_number[number as usize].clone()).collect();
+        let mut matching = Self {
+            measures: measures.collect(),
+            cells,
+            shared,
+            head_gates: HashMap::default(),
+            base_gates: vec![None; head.gates.len()],
+        };
+        for (index, gate) in head.gates.iter().enumerate() {
+            gate.members.iter().for_each(|&cell| {
+                matching.head_gates.entry((head.policy.rules[gate.rule].measure, cell)).or_default().push(index)
+            });
+        }
+        let same_strata = strata.len() == base.policy.strata.len() && strata.len() == head.policy.strata.len();
+        for (index, gate) in base.gates.iter().enumerate().filter(|_| same_strata) {
+            for successor in matching.successors(base, gate) {
+                let now = &head.gates[successor];
+                if (now.role == Role::Pool) == (gate.role == Role::Pool) && now.cell.0.len() == gate.cell.0.len() {
+                    matching.base_gates[successor].get_or_insert(index);
+                }
+            }
+        }
+        matching
+    }
+
+    /// The head's gates on the same outcome and any of the same rows as the base's `gate`.
+    pub fn successors(&self, base: &Evaluation, gate: &Gate) -> Vec<usize> {
+        let Some(measure) = self.measures[base.policy.rules[gate.rule].measure] else { return Vec::new() };
+        let cells = gate.members.iter().flat_map(|&cell| &self.cells[cell]);
+        let mut gates: Vec<usize> =
+            cells.filter_map(|&cell| self.head_gates.get(&(measure, cell))).flatten().copied().collect();
+        gates.sort_unstable();
+        gates.dedup();
+        gates
+    }
+}

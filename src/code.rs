@@ -1,0 +1,80 @@
+//! The stable code of every finding and error.
+
+use serde::{Deserialize, Serialize};
+
+macro_rules! codes {
+    ($($variant:ident = $name:literal,)*) => {
+        /// What a finding is about. Scripts and `accepted` entries rely on these names.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+        pub enum Code {
+            $(#[doc = concat!("`", $name, "`")] #[serde(rename = $name)] $variant,)*
+        }
+
+        impl Code {
+            /// Every code, in the order that reports list them.
+            pub const ALL: &[Code] = &[$(Code::$variant,)*];
+
+            /// The name in reports and policies.
+            pub fn name(self) -> &'static str {
+                match self { $(Code::$variant => $name,)* }
+            }
+        }
+    };
+}
+
+codes! {
+    BadPolicy = "bad-policy",
+    BadData = "bad-data",
+    BlendedNumber = "blended-number",
+    CannotRun = "cannot-run",
+    GateFailed = "gate-failed",
+    Regression = "regression",
+    RampNotEarned = "ramp-not-earned",
+    CanaryUnproved = "canary-unproved",
+    FailingCasesRemoved = "failing-cases-removed",
+    ResultsOutdated = "results-outdated",
+    PolicyLoosened = "policy-loosened",
+    FixCutAdded = "fix-cut-added",
+    ClearanceLost = "clearance-lost",
+    NewValue = "new-value",
+    BaseUnreadable = "base-unreadable",
+    PossibleRegression = "possible-regression",
+    Unpaired = "unpaired",
+    FirstAdoption = "first-adoption",
+    CoversNothing = "covers-nothing",
+    EvidenceNotFresh = "evidence-not-fresh",
+    SetStale = "set-stale",
+    SetDrifted = "set-drifted",
+    SetProvisional = "set-provisional",
+    SetExpiring = "set-expiring",
+    RiskShareLow = "risk-share-low",
+    RuleExpired = "rule-expired",
+    RowsLeftOut = "rows-left-out",
+    ReferenceUnreadable = "reference-unreadable",
+    SetUndocumented = "set-undocumented",
+}
+
+impl Code {
+    /// Whether an `accepted` entry can unblock it.
+    pub fn is_acceptable(self) -> bool {
+        use Code::*;
+        matches!(
+            self,
+            Regression
+                | CanaryUnproved
+                | FailingCasesRemoved
+                | ResultsOutdated
+                | PolicyLoosened
+                | FixCutAdded
+                | ClearanceLost
+                | NewValue
+                | BaseUnreadable
+        )
+    }
+}
+
+impl std::fmt::Display for Code {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(self.name())
+    }
+}

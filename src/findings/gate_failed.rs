@@ -1,0 +1,55 @@
+//! `gate-failed`: the evidence is against a gate. It is always reported, and blocks unless merging cannot hurt.
+
+use super::{Facts, Finding};
+use crate::code::Code;
+use crate::gates::{Gate, Status};
+use crate::policy::Kind;
+
+pub fn find(facts: &Facts) -> Vec<Finding> {
+    let head = facts.head;
+    let mut failed: Vec<_> = head.gates.iter().enumerate().filter(|(_, gate)| gate.status == Status::Fail).collect();
+    let shortfall = |gate: &Gate| {
+        gate.estimate.rate.zip(gate.standard).map_or(0.0, |(rate, standard)| (rate - standard.line).abs())
+    };
+    failed.sort_by(|(_, a), (_, b)| {
+        (head.measure(a).kind == Kind::Threshold)
+            .cmp(&(head.measure(b).kind == Kind::Threshold))
+            .then(shortfall(b).total_cmp(&shortfall(a)))
+    });
+    let finding = |(index, gate): (usize, &Gate)| {
+        let has_results = facts.change().filter(|change| change.has_results());
+        let failed_before =
+            has_results.map(|change| change.base_gate(index).is_some_and(|gate| gate.status == Status::Fail));
+        let channel = head.channel_of(gate);
+        let next = match head.policy.standing(channel) {
+            Some(standing) if standing.step > 0.0 => {
+                "Fix the agent and rerun the evals, or lower the channel's step. If old rows predate the fix, add a fix cut."
+            }
+            _ => "Fix the agent and rerun the evals. If old rows predate the fix, add a fix cut.",
+        };
+        let finding = Finding::blocking(Code::GateFailed, head.failure_in_words(gate)).about(&gate.cell, &gate.label);
+        let finding = finding.next(next).at_line(head.policy.rules[gate.rule].span.line).exempt(exemption(
+            facts,
+            channel,
+            failed_before == Some(true),
+        ));
+        Finding { new: failed_before.map(|failed| !failed), ..finding }
+    };
+    failed.into_iter().map(finding).collect()
+}
+
+fn exemption(facts: &Facts, channel: &str, failed_before: bool) -> Option<&'static str> {
+    let step = facts.head.policy.standing(channel).map(|standing| standing.step);
+    if facts.is_switched_off(channel) {
+        return Some(if step == Some(0.0) { "the channel is at 0%" } else { "the channel was at 0%" });
+    }
+    let change = facts.change().filter(|_| !facts.strict)?;
+    let is_rollback = step.zip(change.base.policy.standing(channel)).is_some_and(|(step, before)| step < before.step);
+    [
+        (is_rollback && change.covered.changed.is_empty(), "this change rolls the channel back"),
+        (!change.touches_agent(), "this change does not touch the agent"),
+        (step.is_some() && failed_before, "it already failed on the base"),
+    ]
+    .into_iter()
+    .find_map(|(applies, reason)| applies.then_some(reason))
+}

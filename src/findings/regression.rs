@@ -1,0 +1,97 @@
+//! `regression` and `possible-regression`: cases that both sides have got worse by more than chance.
+
+use super::{Facts, Finding};
+use crate::cell::Cell;
+use crate::change::{Pairing, Shift};
+use crate::code::Code;
+use crate::gates::Evaluation;
+use crate::stats::{Paired, Signal, regressions};
+use crate::text::{counted, number};
+
+/// One paired test: a cell, or a channel's cells of one kind.
+struct Test {
+    measure: usize,
+    cell: Cell,
+    label: String,
+    shift: Shift,
+    line: u64,
+    /// For a channel: the tests of its cells.
+    parts: Vec<usize>,
+}
+
+pub fn find(facts: &Facts) -> Vec<Finding> {
+    let (head, pairing) = (facts.head, facts.change().and_then(|change| change.pairing.as_ref()));
+    let (Some(pairing), Some(max_drop)) = (pairing, head.policy.max_drop) else { return Vec::new() };
+    let tests = tests(head, pairing);
+    let paired = |test: &Test| Paired {
+        pairs: test.shift.pairs as f64,
+        worse: test.shift.worse.value(),
+        better: test.shift.better.value(),
+        parts: test.parts.clone(),
+    };
+    let signals = regressions(&tests.iter().map(paired).collect::<Vec<_>>(), head.policy.confidence, max_drop);
+    let finding = |(test, signal): (&Test, Option<Signal>)| {
+        let Shift { pairs, broken, mended, .. } = &test.shift;
+        let outcome = &head.policy.measures[test.measure].outcome;
+        let moved = format!(
+            "{} of {} got worse on {outcome}, and {} better",
+            number(broken.count as f64),
+            counted(*pairs, "case"),
+            number(*mended as f64)
+        );
+        let finding = match signal? {
+            Signal::Regression => Finding::blocking(Code::Regression, moved)
+                .next("Fix what broke, or accept the trade-off.")
+                .exempt(facts.is_switched_off(head.policy.channel_of(&test.cell)).then_some("the channel is at 0%")),
+            Signal::Possible => Finding::warning(
+                Code::PossibleRegression,
+                format!("{moved}; among this many cells, that could be chance"),
+            ),
+        };
+        Some(Finding { cases: facts.ids(broken), ..finding.about(&test.cell, &test.label).at_line(test.line) })
+    };
+    tests.iter().zip(signals).filter_map(finding).collect()
+}
+
+fn tests(head: &Evaluation, pairing: &Pairing) -> Vec<Test> {
+    let mut tests: Vec<Test> = Vec::new();
+    for (channel, cells) in head.channels.iter().zip(head.cells_by_channel()) {
+        for (measure, shifts) in pairing.shifts.iter().enumerate() {
+            for is_risky in [true, false] {
+                let first = tests.len();
+                for &index in cells.iter().filter(|&&cell| head.has_red_line(cell) == is_risky) {
+                    let mut rules = head.assignment[index].iter().map(|&rule| &head.policy.rules[rule]);
+                    let Some(rule) = rules.find(|rule| rule.measure == measure && rule.line.is_some()) else {
+                        continue;
+                    };
+                    let cell = head.grid.cells[index].cell.clone();
+                    tests.push(Test {
+                        measure,
+                        label: cell.to_string(),
+                        cell,
+                        shift: shifts[index].clone(),
+                        line: rule.span.line,
+                        parts: Vec::new(),
+                    });
+                }
+                if let parts @ [Test { line, .. }, _, ..] = &tests[first..] {
+                    let mut shift = Shift::default();
+                    parts.iter().for_each(|part| shift.merge(&part.shift));
+                    let label = format!(
+                        "{channel}, across {}",
+                        counted(parts.len() as u64, if is_risky { "red-line cell" } else { "cell" })
+                    );
+                    tests.push(Test {
+                        measure,
+                        cell: head.policy.channel_cell(channel),
+                        label,
+                        shift,
+                        line: *line,
+                        parts: (first..tests.len()).collect(),
+                    });
+                }
+            }
+        }
+    }
+    tests
+}

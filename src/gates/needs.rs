@@ -1,0 +1,128 @@
+//! How many more cases an undecided gate needs, if its rate stays as it is.
+
+use super::status::{Evidence, Standard, checks};
+use crate::stats::{Checks, least};
+use crate::tally::Counts;
+
+const MOST_FURTHER: u64 = 1_000_000;
+
+/// The way to a pass.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Needs {
+    /// Further cases, pending ones included. None if there is no point in any.
+    pub cases: Option<u64>,
+    /// False if a million more at the present rate would not pass.
+    pub can_pass: bool,
+    /// For a pool: how the cases are best shared among the members.
+    pub by_member: Vec<u64>,
+    /// For a judge: the further judged rows that would do, with no more labels.
+    pub judged_rows: Option<u64>,
+}
+
+impl Standard {
+    /// What an undecided gate needs.
+    pub fn needs(&self, evidence: &Evidence) -> Needs {
+        let (total, labelled) = (evidence.total(), evidence.labelled());
+        let owed = self.floor.saturating_sub(labelled.cases).max(total.pending).max(evidence.empty_members() as u64);
+        let mut needs = Needs::default();
+        let to_pass = match evidence {
+            Evidence::Cell(counts) => self.further(counts),
+            Evidence::Pool(members) => self.further(&total).map(|further| {
+                needs.by_member = self.share_out(members, further.max(owed), &vec![0; members.len()]);
+                needs.by_member.iter().sum()
+            }),
+            Evidence::Weighted(members) => self.top_up(members).map(|by_member| {
+                needs.by_member = by_member;
+                needs.by_member.iter().sum()
+            }),
+            Evidence::Judged(judge, people) => {
+                let checks = checks(self.kind, judge, people);
+                needs.judged_rows =
+                    least(MOST_FURTHER, |rows| owed == 0 && self.clears_judged(&with_rows(checks, rows as f64)));
+                least(MOST_FURTHER, |labels| self.clears_judged(&self.with_labels(checks, labels as f64)))
+            }
+        };
+        Needs {
+            cases: to_pass.map_or((owed > 0).then_some(owed), |cases| Some(cases.max(owed).max(1))),
+            can_pass: to_pass.is_some(),
+            ..needs
+        }
+    }
+
+    fn further(&self, counts: &Counts) -> Option<u64> {
+        let rate = counts.bad_rate().unwrap_or(0.0);
+        least(MOST_FURTHER, |further| {
+            let cases = (counts.cases + further) as f64;
+            self.clears(rate * cases, cases)
+        })
+    }
+
+    /// Shares `further` cases among a red line's members, the thinnest first. A member whose own rate is over the
+    /// line gets at least the clean cases that would bring it under, and each gets what is `planned` for it anyway.
+    pub(crate) fn share_out(&self, members: &[Counts], further: u64, planned: &[u64]) -> Vec<u64> {
+        let diluting = |counts: &Counts| {
+            least(MOST_FURTHER, |clean| {
+                counts.cases + clean > 0 && !self.is_wrong(counts.bad / (counts.cases + clean) as f64)
+            })
+        };
+        let owed: Vec<u64> = members
+            .iter()
+            .zip(planned)
+            .map(|(counts, planned)| diluting(counts).unwrap_or(0).max(counts.pending).max(*planned))
+            .collect();
+        let up_to = |level: u64| {
+            members.iter().zip(&owed).map(move |(counts, owed)| level.saturating_sub(counts.cases).max(*owed))
+        };
+        let level = least(u64::MAX / 4, |level| up_to(level).sum::<u64>() >= further).unwrap_or(0);
+        // The last level overshoots by up to one case a member.
+        let mut spare = up_to(level).sum::<u64>().saturating_sub(further);
+        let mut trim = |(high, low): (u64, u64)| {
+            let is_spare = high > low && spare > 0;
+            spare -= u64::from(is_spare);
+            high - u64::from(is_spare)
+        };
+        up_to(level).zip(up_to(level.saturating_sub(1))).map(&mut trim).collect()
+    }
+
+    /// Tops a traffic-weighted pool's members up towards the traffic's mix, where a case counts for most.
+    fn top_up(&self, members: &[(f64, Counts)]) -> Option<Vec<u64>> {
+        let rate: f64 = members.iter().map(|(weight, counts)| weight * counts.bad_rate().unwrap_or(0.0)).sum();
+        let size = |total: u64, (weight, counts): &(f64, Counts)| {
+            ((weight * total as f64).ceil() as u64).max(counts.cases + counts.pending).max(1)
+        };
+        let have: u64 = members.iter().map(|(_, counts)| counts.cases).sum();
+        let total = least(have + MOST_FURTHER, |total| {
+            let cases =
+                1.0 / members.iter().map(|member| member.0 * member.0 / size(total, member) as f64).sum::<f64>();
+            members.iter().map(|member| size(total, member)).sum::<u64>() >= self.floor
+                && self.clears(rate * cases, cases)
+        })?;
+        Some(members.iter().map(|member| size(total, member) - member.1.cases).collect())
+    }
+
+    fn clears_judged(&self, checks: &Checks) -> bool {
+        checks.estimate(self.confidence).is_some_and(|(_, interval)| self.admits(interval))
+    }
+
+    /// `checks` with more labels, shared as the judge's answers are. An answer that no one checked is taken as right.
+    fn with_labels(&self, checks: Checks, labels: f64) -> Checks {
+        let (judged, checked) = (checks.judged[0] + checks.judged[1], checks.checked[0] + checks.checked[1]);
+        // People cannot label more than the judge did, so past that point the set grows too.
+        let mut more = with_rows(checks, (checked + labels - judged).max(0.0));
+        if judged == 0.0 {
+            more.judged = [labels, 0.0];
+        }
+        for answer in 0..2 {
+            let trusted = f64::from((answer == 0) == (self.kind == crate::policy::Kind::Threshold));
+            let rate = if checks.checked[answer] > 0.0 { checks.yes[answer] / checks.checked[answer] } else { trusted };
+            more.checked[answer] += labels * more.judged[answer] / (more.judged[0] + more.judged[1]).max(1.0);
+            more.yes[answer] = rate * more.checked[answer];
+        }
+        more
+    }
+}
+
+fn with_rows(checks: Checks, rows: f64) -> Checks {
+    let growth = 1.0 + rows / (checks.judged[0] + checks.judged[1]).max(1.0);
+    Checks { judged: checks.judged.map(|cases| cases * growth), ..checks }
+}

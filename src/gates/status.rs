@@ -1,0 +1,236 @@
+//! From evidence to a gate's status. Every pass and every failure is decided in this file.
+
+use serde::{Deserialize, Serialize};
+
+use crate::policy::Kind;
+use crate::stats::{Bounds, Checks, Confidence, Interval};
+use crate::tally::Counts;
+
+/// Where a gate stands, worst first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// The evidence is against it.
+    Fail,
+    /// There are enough cases, and they do not settle it.
+    Inconclusive,
+    /// There are too few cases.
+    Accumulating,
+    /// It is proved.
+    Pass,
+    /// Its pool decides for it.
+    Pooled,
+    /// The policy gives it no line.
+    Ungated,
+}
+
+impl Status {
+    /// Whether more evidence is needed.
+    pub fn is_undecided(self) -> bool {
+        matches!(self, Status::Inconclusive | Status::Accumulating)
+    }
+}
+
+/// What a gate demands.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Standard {
+    /// Which side of the line is good.
+    pub kind: Kind,
+    /// The `min` or `max`.
+    pub line: f64,
+    /// The fewest cases that can pass.
+    pub floor: u64,
+    /// More cases with a bad row than this fail the gate.
+    pub max_bad_cases: Option<u64>,
+    /// The method behind the interval.
+    pub bounds: Bounds,
+    /// The interval's level.
+    pub confidence: Confidence,
+}
+
+/// What is known about a gate's cells.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Evidence {
+    /// One cell.
+    Cell(Counts),
+    /// A red line's pool: the members' counts add up.
+    Pool(Vec<Counts>),
+    /// A threshold's pool: the members that have traffic, each with its share of it.
+    Weighted(Vec<(f64, Counts)>),
+    /// A model judge's answers, and people's labels where the judge's answer is good, bad and blank.
+    Judged(Counts, [Counts; 3]),
+}
+
+/// A rate of the outcome with its interval.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Estimate {
+    /// The sum of the cases' values.
+    pub count: f64,
+    /// None with nothing to go on.
+    pub rate: Option<f64>,
+    /// What the evidence allows.
+    pub interval: Interval,
+}
+
+/// How many of `counts`' cases the outcome holds for.
+pub fn holding(kind: Kind, counts: &Counts) -> f64 {
+    match kind {
+        Kind::RedLine => counts.bad,
+        Kind::Threshold => counts.cases as f64 - counts.bad,
+    }
+}
+
+impl Evidence {
+    /// The counts of all its cells together. For a judge, the judge's.
+    pub fn total(&self) -> Counts {
+        match self {
+            Evidence::Cell(counts) | Evidence::Judged(counts, _) => *counts,
+            Evidence::Pool(members) => members.iter().copied().sum(),
+            Evidence::Weighted(members) => members.iter().map(|(_, counts)| *counts).sum(),
+        }
+    }
+
+    /// What the floor and `max_bad_cases` count. For a judge, people's labels.
+    pub fn labelled(&self) -> Counts {
+        if let Evidence::Judged(_, people) = self { people.iter().copied().sum() } else { self.total() }
+    }
+
+    /// Members of a pool that have no case.
+    pub fn empty_members(&self) -> usize {
+        match self {
+            Evidence::Pool(members) => members.iter().filter(|counts| counts.cases == 0).count(),
+            Evidence::Weighted(members) => members.iter().filter(|(_, counts)| counts.cases == 0).count(),
+            Evidence::Cell(_) | Evidence::Judged(..) => 0,
+        }
+    }
+
+    /// The badness and the number of cases that the interval rests on.
+    fn effective(&self, pending_are_bad: bool) -> (f64, f64) {
+        let own = |counts: &Counts| {
+            let pending = if pending_are_bad { counts.pending as f64 } else { 0.0 };
+            (counts.bad + pending, counts.cases as f64 + pending)
+        };
+        let Evidence::Weighted(members) = self else { return own(&self.total()) };
+        if self.empty_members() > 0 {
+            return (0.0, 0.0);
+        }
+        let weighted = members.iter().map(|(weight, counts)| (weight, own(counts)));
+        let rate: f64 = weighted.clone().map(|(weight, (bad, cases))| weight * bad / cases).sum();
+        let cases = 1.0 / weighted.map(|(weight, (_, cases))| weight * weight / cases).sum::<f64>();
+        (rate.min(1.0) * cases, cases)
+    }
+
+    /// The rate of the outcome, seen from `kind`'s side.
+    pub fn estimate(&self, kind: Kind, bounds: Bounds, confidence: Confidence) -> Estimate {
+        let total = self.total();
+        if let Evidence::Judged(judge, people) = self {
+            let (rate, interval) = checks(kind, judge, people).estimate(confidence).unzip();
+            return Estimate {
+                count: rate.unwrap_or(0.0) * total.cases as f64,
+                rate,
+                interval: interval.unwrap_or(Interval::UNKNOWN),
+            };
+        }
+        let (bad, cases) = self.effective(false);
+        let count = if kind == Kind::RedLine { bad } else { cases - bad };
+        Estimate {
+            count: holding(kind, &total),
+            rate: (cases > 0.0).then(|| count / cases),
+            interval: bounds.interval(count, cases, confidence),
+        }
+    }
+}
+
+/// A judged outcome as the statistics take it. Index 0 is the judge's good answers.
+pub(super) fn checks(kind: Kind, judge: &Counts, people: &[Counts; 3]) -> Checks {
+    Checks {
+        judged: [judge.cases as f64 - judge.bad, judge.bad],
+        checked: [people[0].cases as f64, people[1].cases as f64],
+        yes: [holding(kind, &people[0]), holding(kind, &people[1])],
+    }
+}
+
+impl Standard {
+    /// The policy's defaults, with this line.
+    pub fn new(kind: Kind, line: f64) -> Self {
+        Self {
+            kind,
+            line,
+            floor: 30,
+            max_bad_cases: None,
+            bounds: Bounds::default(),
+            confidence: Confidence::default(),
+        }
+    }
+
+    /// The line as a share of bad cases.
+    fn tolerance(&self) -> f64 {
+        if self.kind == Kind::RedLine { self.line } else { 1.0 - self.line }
+    }
+
+    /// Whether a rate of the outcome is itself on the wrong side of the line.
+    pub fn is_wrong(&self, rate: f64) -> bool {
+        // Sums of thirds land a hair to either side of a line that they equal.
+        if self.kind == Kind::RedLine { rate >= self.line - 1e-12 } else { rate < self.line - 1e-12 }
+    }
+
+    /// Whether `bad` of `cases` proves the rate to be on the right side.
+    pub(super) fn clears(&self, bad: f64, cases: f64) -> bool {
+        self.bounds.clears(cases - bad, cases, 1.0 - self.tolerance(), self.confidence)
+    }
+
+    /// Whether a corrected interval is on the right side.
+    pub(super) fn admits(&self, interval: Interval) -> bool {
+        if self.kind == Kind::RedLine { interval.upper < self.line } else { interval.lower >= self.line }
+    }
+
+    /// Whether even very few cases show the rate to be on the wrong side.
+    pub fn is_proved_wrong(&self, evidence: &Evidence) -> bool {
+        let (bad, cases) = evidence.effective(false);
+        !matches!(evidence, Evidence::Judged(..))
+            && self.bounds.proves_above(bad, cases, self.tolerance(), self.confidence)
+    }
+
+    /// The gate's status on this evidence.
+    pub fn status(&self, evidence: &Evidence) -> Status {
+        let labelled = evidence.labelled();
+        let is_thin = labelled.cases < self.floor.max(1);
+        let judged = matches!(evidence, Evidence::Judged(..))
+            .then(|| evidence.estimate(self.kind, self.bounds, self.confidence));
+        let exceeds = |bad_cases: u64| self.max_bad_cases.is_some_and(|most| bad_cases > most);
+        if exceeds(labelled.bad_cases)
+            || if is_thin { self.is_proved_wrong(evidence) } else { self.fails(evidence, judged) }
+        {
+            Status::Fail
+        } else if is_thin || evidence.empty_members() > 0 || judged.is_some_and(|estimate| estimate.rate.is_none()) {
+            Status::Accumulating
+        } else if self.passes(evidence, judged) && !exceeds(labelled.bad_cases + evidence.total().pending) {
+            Status::Pass
+        } else {
+            Status::Inconclusive
+        }
+    }
+
+    fn fails(&self, evidence: &Evidence, judged: Option<Estimate>) -> bool {
+        let (bad, cases) = evidence.effective(false);
+        match (self.kind, judged) {
+            (Kind::RedLine, Some(estimate)) => estimate.rate.is_some_and(|rate| self.is_wrong(rate)),
+            (Kind::RedLine, None) => self.is_wrong(bad / cases),
+            (Kind::Threshold, Some(estimate)) => estimate.interval.upper < self.line,
+            (Kind::Threshold, None) => self.bounds.clears(bad, cases, self.tolerance(), self.confidence),
+        }
+    }
+
+    /// Every pending case counts as bad here, so leaving the doubtful ones unlabelled gains nothing.
+    fn passes(&self, evidence: &Evidence, judged: Option<Estimate>) -> bool {
+        if let Some(Estimate { interval, .. }) = judged {
+            let Counts { cases, pending, .. } = evidence.total();
+            let scored = cases as f64 / (cases + pending) as f64;
+            return self
+                .admits(Interval { lower: interval.lower * scored, upper: 1.0 - (1.0 - interval.upper) * scored });
+        }
+        let (bad, cases) = evidence.effective(true);
+        let has_wrong_member = matches!(evidence, Evidence::Pool(members) if members.iter().filter_map(Counts::bad_rate).any(|rate| self.is_wrong(rate)));
+        self.clears(bad, cases) && !has_wrong_member
+    }
+}

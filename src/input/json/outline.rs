@@ -1,0 +1,268 @@
+//! The shape of a JSON document, found in one pass that holds no more than a record at a time.
+
+use std::io::Read;
+use std::ops::Range;
+
+use super::raw::{self, Json};
+use crate::input::stream::{self, CHUNK_BYTES, MOST_ROW_BYTES};
+use crate::problem::{Position, Problem, Result};
+use crate::text::loose;
+
+/// Objects below this depth, and members past this count, are checked and not kept.
+const DEEPEST: usize = 6;
+const MOST_MEMBERS: usize = 300;
+const LONGEST_KEPT: usize = 4_096;
+
+#[derive(Debug)]
+pub enum Outline {
+    /// A value's JSON; empty if it is long.
+    Scalar(Vec<u8>),
+    Object {
+        members: Vec<(String, Outline)>,
+        bytes: Range<u64>,
+    },
+    List(List),
+}
+
+#[derive(Debug, Default)]
+pub struct List {
+    pub len: u64,
+    /// Runs of whole items, each about a chunk long.
+    pub parts: Vec<Part>,
+    /// The items of the first run.
+    head: Vec<Vec<u8>>,
+}
+
+#[derive(Debug)]
+pub struct Part {
+    pub bytes: Range<u64>,
+    pub line: u64,
+}
+
+static MISSING: Outline = Outline::Scalar(Vec::new());
+
+impl Outline {
+    pub fn read(stream: impl Read) -> Result<Outline> {
+        let mut cursor = Cursor::new(stream);
+        let outline = cursor.outline(0)?;
+        if cursor.peek()?.is_some() {
+            return Err(cursor.unexpected("the end of the document"));
+        }
+        Ok(outline)
+    }
+
+    pub fn members(&self) -> &[(String, Outline)] {
+        if let Outline::Object { members, .. } = self { members } else { &[] }
+    }
+
+    /// The value at a dotted path.
+    pub fn at(&self, path: &str) -> Option<&Outline> {
+        path.split('.').try_fold(self, |outline, step| {
+            let named = |same: &dyn Fn(&str) -> bool| outline.members().iter().find(|(name, _)| same(name));
+            named(&|name| name == step).or_else(|| named(&|name| loose(name) == loose(step))).map(|(_, value)| value)
+        })
+    }
+
+    pub fn list(&self, path: &str) -> Option<&List> {
+        if let Outline::List(list) = self.at(path)? { Some(list) } else { None }
+    }
+
+    pub fn scalar(&self, path: &str) -> Json<'_> {
+        if let Outline::Scalar(json) = self.at(path).unwrap_or(&MISSING) { Json(json) } else { Json::default() }
+    }
+
+    /// A list's first item.
+    pub fn first(&self) -> Option<Json<'_>> {
+        if let Outline::List(list) = self { list.head().next() } else { None }
+    }
+
+    /// Every list that starts with an object, by its path.
+    pub fn lists_of_objects(&self) -> Vec<(String, &Outline)> {
+        if self.first().is_some_and(Json::is_object) {
+            return vec![(String::new(), self)];
+        }
+        let below = self
+            .members()
+            .iter()
+            .flat_map(|(name, value)| value.lists_of_objects().into_iter().map(move |found| (name, found)));
+        below
+            .map(|(name, (path, list))| (if path.is_empty() { name.clone() } else { format!("{name}.{path}") }, list))
+            .collect()
+    }
+}
+
+impl List {
+    /// The first items: all of them, if the list is short.
+    pub fn head(&self) -> impl Iterator<Item = Json<'_>> {
+        self.head.iter().map(|item| Json(item))
+    }
+}
+
+/// The first record, if the stream is JSON Lines: objects one after another.
+pub fn first_line_of_many(stream: impl Read) -> Result<Option<Vec<u8>>> {
+    let mut cursor = Cursor::new(stream);
+    if cursor.peek()? != Some(b'{') {
+        return Ok(None);
+    }
+    // A first value that is long or broken is left to the outline, which streams and can name the place.
+    let Ok(first) = cursor.value(MOST_ROW_BYTES / 8).map(<[u8]>::to_vec) else {
+        return Ok(cursor.starts_a_later_line_with_a_record().then(Vec::new));
+    };
+    let is_a_record = || crate::input::tools::is_line(&Json(&first).object());
+    Ok((cursor.peek()?.is_some() || is_a_record()).then_some(first))
+}
+
+/// A window that slides over a stream.
+struct Cursor<R> {
+    stream: R,
+    window: Vec<u8>,
+    at: usize,
+    /// The bytes and lines that have left the window.
+    passed: u64,
+    passed_lines: u64,
+    ended: bool,
+}
+
+impl<R: Read> Cursor<R> {
+    fn new(stream: R) -> Self {
+        Self { stream, window: Vec::new(), at: 0, passed: 0, passed_lines: 0, ended: false }
+    }
+
+    fn offset(&self) -> u64 {
+        self.passed + self.at as u64
+    }
+
+    /// Drops what has been read from the window, so that no line is counted twice.
+    fn line(&mut self) -> u64 {
+        self.passed_lines += stream::newlines(&self.window[..self.at]);
+        self.passed += self.window.drain(..std::mem::take(&mut self.at)).len() as u64;
+        self.passed_lines + 1
+    }
+
+    fn widen(&mut self) -> Result<()> {
+        self.line();
+        let count = self.window.len().max(CHUNK_BYTES);
+        self.ended = !stream::read_more(&mut self.stream, &mut self.window, count)?;
+        Ok(())
+    }
+
+    fn starts_a_later_line_with_a_record(&self) -> bool {
+        let second = self.window[self.at..].split(|byte| *byte == b'\n').nth(1).unwrap_or_default();
+        second.starts_with(b"{")
+            && !self.window[self.at..]
+                .split(|byte| *byte == b'\n')
+                .next()
+                .unwrap_or_default()
+                .trim_ascii_end()
+                .ends_with(b"[")
+    }
+
+    /// The next byte that is not white space.
+    fn peek(&mut self) -> Result<Option<u8>> {
+        loop {
+            self.at += self.window[self.at..].iter().take_while(|byte| byte.is_ascii_whitespace()).count();
+            if self.at < self.window.len() || self.ended {
+                return Ok(self.window.get(self.at).copied());
+            }
+            self.widen()?;
+        }
+    }
+
+    fn take(&mut self, byte: u8) -> Result<bool> {
+        let found = self.peek()? == Some(byte);
+        self.at += usize::from(found);
+        Ok(found)
+    }
+
+    fn unexpected(&mut self, wanted: &str) -> Problem {
+        let help = "the run may have been cut off; mend the file, or run the evals again";
+        Problem::data(format!("this is not valid JSON: expected {wanted}")).help(help).at(Position::Line(self.line()))
+    }
+
+    /// Checks the next value and passes it.
+    fn value(&mut self, most: usize) -> Result<&[u8]> {
+        self.peek()?;
+        loop {
+            let rest = &mut self.window[self.at..];
+            let mut jiter = Json(rest).parser();
+            let parsed = jiter.next_skip().map(|()| jiter.current_index());
+            // Near the window's end, even a value that parses may go on.
+            let reached = parsed.as_ref().map_or_else(|error| error.index, |length| *length);
+            match parsed {
+                _ if !self.ended && reached + 16 >= rest.len() && rest.len() < most => self.widen()?,
+                _ if !self.ended && reached + 16 >= rest.len() => {
+                    return Err(stream::row_too_long().at(Position::Line(self.line())));
+                }
+                Ok(length) => {
+                    self.at += length;
+                    return Ok(&self.window[self.at - length..self.at]);
+                }
+                Err(error) if raw::mend(rest, &error) => {}
+                Err(error) => {
+                    let below = stream::newlines(&rest[..error.index.min(rest.len())]);
+                    let line = self.passed_lines + 1 + stream::newlines(&self.window[..self.at]) + below;
+                    return Err(raw::malformed(&error).at(Position::Line(line)));
+                }
+            }
+        }
+    }
+
+    fn outline(&mut self, depth: usize) -> Result<Outline> {
+        if depth < DEEPEST && self.take(b'{')? {
+            self.object(depth)
+        } else if depth < DEEPEST && self.take(b'[')? {
+            self.list().map(Outline::List)
+        } else {
+            let json = self.value(MOST_ROW_BYTES)?;
+            Ok(Outline::Scalar(if json.len() <= LONGEST_KEPT { json.to_vec() } else { Vec::new() }))
+        }
+    }
+
+    /// Whether the list or object goes on after an item.
+    fn goes_on(&mut self, close: u8) -> Result<bool> {
+        if self.take(b',')? {
+            return Ok(true);
+        }
+        if self.take(close)? { Ok(false) } else { Err(self.unexpected(&format!("`,` or `{}`", close as char))) }
+    }
+
+    fn object(&mut self, depth: usize) -> Result<Outline> {
+        let (start, mut members) = (self.offset() - 1, Vec::new());
+        let mut more = !self.take(b'}')?;
+        while more {
+            if self.peek()? != Some(b'"') {
+                return Err(self.unexpected("a key in double quotes"));
+            }
+            let name = Json(self.value(MOST_ROW_BYTES)?);
+            let name = (members.len() < MOST_MEMBERS).then(|| name.text().into_owned());
+            if !self.take(b':')? {
+                return Err(self.unexpected("`:`"));
+            }
+            match name {
+                Some(name) => members.push((name, self.outline(depth + 1)?)),
+                None => drop(self.value(MOST_ROW_BYTES)?),
+            }
+            more = self.goes_on(b'}')?;
+        }
+        Ok(Outline::Object { members, bytes: start..self.offset() })
+    }
+
+    fn list(&mut self) -> Result<List> {
+        let mut list = List::default();
+        let mut more = !self.take(b']')?;
+        while more {
+            self.peek()?;
+            if list.parts.last().is_none_or(|part| part.bytes.end - part.bytes.start >= CHUNK_BYTES as u64) {
+                list.parts.push(Part { bytes: self.offset()..self.offset(), line: self.line() });
+            }
+            let item = self.value(MOST_ROW_BYTES)?;
+            if list.parts.len() == 1 {
+                list.head.push(item.to_vec());
+            }
+            list.len += 1;
+            list.parts.last_mut().into_iter().for_each(|part| part.bytes.end = self.offset());
+            more = self.goes_on(b']')?;
+        }
+        Ok(list)
+    }
+}

@@ -1,0 +1,119 @@
+//! A file as a stream of UTF-8 text, cut into chunks of whole rows.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+
+use indicatif::ProgressBar;
+
+use crate::problem::{Position, Problem, Result};
+
+/// Small enough to stay in a core's cache between being read and being parsed.
+pub const CHUNK_BYTES: usize = 128 << 10;
+pub const MOST_ROW_BYTES: usize = 64 << 20;
+
+pub type Stream = Box<dyn Read + Send>;
+
+/// UTF-8 without a byte order mark, from UTF-8 or marked UTF-16.
+pub fn decoded<R: Read>(bytes: R) -> impl Read {
+    encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
+}
+
+pub fn open(path: &Path, progress: &ProgressBar) -> Result<Stream> {
+    let file = File::open(path)?;
+    let left = most_unpacked(file.metadata()?.len());
+    let mut file = BufReader::new(progress.wrap_read(file));
+    Ok(if file.fill_buf()?.starts_with(&[0x1f, 0x8b]) {
+        Box::new(decoded(Limited { bytes: flate2::bufread::MultiGzDecoder::new(file), left }))
+    } else {
+        Box::new(decoded(file))
+    })
+}
+
+/// What a compressed file may unpack to. Real results shrink less than a hundredfold.
+pub fn most_unpacked(packed: u64) -> u64 {
+    (1 << 30) + packed * 100
+}
+
+pub fn unpacks_too_far() -> Problem {
+    Problem::data("it unpacks to more than the limit of 1 GB plus 100 times its size")
+        .help("if it really holds results, unpack it first")
+}
+
+pub fn row_too_long() -> Problem {
+    Problem::data("this row is over the limit of 64 MB").help("look for a quote or a bracket that is never closed")
+}
+
+struct Limited<R> {
+    bytes: R,
+    left: u64,
+}
+
+impl<R: Read> Read for Limited<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.bytes.read(buffer)?;
+        self.left = self.left.checked_sub(count as u64).ok_or_else(|| io::Error::other(unpacks_too_far()))?;
+        Ok(count)
+    }
+}
+
+/// Appends up to `count` bytes. False once the stream has ended.
+pub fn read_more(stream: &mut impl Read, buffer: &mut Vec<u8>, count: usize) -> Result<bool> {
+    let mut filled = buffer.len();
+    buffer.resize(filled + count, 0);
+    while filled < buffer.len() {
+        match stream.read(&mut buffer[filled..])? {
+            0 => break,
+            read => filled += read,
+        }
+    }
+    let is_full = filled == buffer.len();
+    buffer.truncate(filled);
+    Ok(is_full)
+}
+
+pub fn newlines(bytes: &[u8]) -> u64 {
+    memchr::memchr_iter(b'\n', bytes).count() as u64
+}
+
+/// Whole rows, and the line on which they start.
+pub struct Chunk {
+    pub bytes: Vec<u8>,
+    pub line: u64,
+}
+
+impl Chunk {
+    pub fn position(&self, offset: usize) -> Position {
+        Position::Line(self.line + newlines(&self.bytes[..offset.min(self.bytes.len())]))
+    }
+}
+
+/// Cuts `stream` where `last_row_end` says that the last whole row of a buffer ends.
+pub fn chunks(
+    mut stream: impl Read + Send,
+    mut line: u64,
+    last_row_end: impl Fn(&[u8]) -> Option<usize> + Send,
+) -> impl Iterator<Item = Result<Chunk>> + Send {
+    let mut rest = Some(Vec::new());
+    std::iter::from_fn(move || {
+        let mut bytes = rest.take()?;
+        loop {
+            let count = bytes.len().max(CHUNK_BYTES);
+            match read_more(&mut stream, &mut bytes, count).map(|more| more.then(|| last_row_end(&bytes))) {
+                Err(problem) => return Some(Err(problem)),
+                Ok(None) => break,
+                Ok(Some(Some(end))) => {
+                    rest = Some(bytes.split_off(end));
+                    break;
+                }
+                Ok(Some(None)) if bytes.len() >= MOST_ROW_BYTES => {
+                    return Some(Err(row_too_long().at(Position::Line(line))));
+                }
+                Ok(Some(None)) => {}
+            }
+        }
+        let first = line;
+        line += newlines(&bytes);
+        Some(Ok(Chunk { bytes, line: first }))
+    })
+}

@@ -1,0 +1,38 @@
+//! A release gate for AI agents. It reads a policy and eval results, and decides ramp, hold or block for each channel.
+//!
+//! Data flows one way: `input` and `policy`, `tally`, `gates`, `change`, `findings`, `report`.
+//! The public surface is the command line ([`run`]), and the decision for one gate with the [`stats`] behind it:
+//!
+//! ```
+//! use evalgate::{Counts, Evidence, Kind, Standard, Status};
+//!
+//! let threshold = Standard::new(Kind::Threshold, 0.9);
+//! assert_eq!(threshold.status(&Evidence::Cell(Counts::of(2, 50))), Status::Inconclusive);
+//! assert_eq!(threshold.status(&Evidence::Cell(Counts::of(0, 35))), Status::Pass);
+//! ```
+
+#![warn(missing_docs)]
+
+mod cell;
+mod change;
+mod check;
+mod cli;
+mod code;
+mod findings;
+mod gates;
+mod input;
+mod moment;
+mod plan;
+mod policy;
+mod problem;
+mod report;
+pub mod stats;
+mod tally;
+mod text;
+mod threads;
+
+pub use cli::run;
+pub use code::Code;
+pub use gates::{Estimate, Evidence, Needs, Standard, Status};
+pub use policy::Kind;
+pub use tally::Counts;

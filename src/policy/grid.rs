@@ -1,0 +1,175 @@
+//! The cells of a policy, and the rules that govern each.
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use jiff::civil::Date;
+
+use super::Policy;
+use super::matcher::Matcher;
+use super::rollout::ONLY_CHANNEL;
+use super::rules::{Kind, Rule};
+use crate::cell::Cell;
+use crate::problem::{Problem, Result};
+use crate::text::{fold, number};
+
+pub const MOST_CELLS: usize = 100_000;
+
+/// Every combination of the strata's values, less `absent`.
+#[derive(Debug)]
+pub struct Grid {
+    /// Each stratum's values, as reports spell them.
+    pub values: Vec<Vec<Arc<str>>>,
+    pub cells: Vec<Slot>,
+    /// Cells of a `default` value that have no rows. A rule may wait for them.
+    pub dormant: Vec<Slot>,
+    places: Vec<HashMap<String, usize>>,
+    index: HashMap<Vec<usize>, usize>,
+}
+
+#[derive(Debug)]
+pub struct Slot {
+    pub cell: Cell,
+    /// The place of each value among its stratum's.
+    pub place: Vec<usize>,
+}
+
+/// For each cell, the indexes of the rules that apply: at most one for each measure.
+pub type Assignment = Vec<Vec<usize>>;
+
+pub fn too_many_cells(stratum: &str, values: usize) -> Problem {
+    let message = format!("the strata make more than {} cells", number(MOST_CELLS as f64));
+    Problem::data(message).help(format!(
+        "`{stratum}` has {} values or more; a stratum is a field with a few values, never an id",
+        number(values as f64)
+    ))
+}
+
+impl Grid {
+    /// `with_rows` are the values of the cells that have rows, commonest spelling first; `elsewhere` are the traffic's.
+    pub fn new(policy: &Policy, with_rows: &[&[Arc<str>]], elsewhere: &[&[Arc<str>]]) -> Result<Grid> {
+        let values: Vec<_> = (0..policy.strata.len())
+            .map(|stratum| values_of(policy, stratum, with_rows.iter().chain(elsewhere).map(|cell| &cell[stratum])))
+            .collect();
+        if values.iter().fold(1, |cells: usize, values| cells.saturating_mul(values.len())) > MOST_CELLS {
+            let widest = policy.strata.iter().zip(&values).max_by_key(|(_, values)| values.len());
+            return Err(
+                widest.map_or(too_many_cells("", 0), |(stratum, values)| too_many_cells(&stratum.name, values.len()))
+            );
+        }
+        let places = values.iter().map(|values| values.iter().map(|value| fold(value)).zip(0..).collect()).collect();
+        let mut grid = Grid { values, cells: Vec::new(), dormant: Vec::new(), places, index: HashMap::default() };
+        let occupied: HashSet<_> = with_rows.iter().filter_map(|cell| grid.place(cell)).collect();
+        let absent: Vec<_> = policy.absent.iter().map(|matcher| grid.selector(matcher)).collect();
+        let is_default = |(stratum, value): (&super::Stratum, &(Arc<str>, Arc<str>))| {
+            stratum.default.as_ref() == Some(&value.1)
+                && !stratum.values.iter().flatten().any(|declared| *declared == value.1)
+        };
+        for place in combinations(&grid.values) {
+            let names = policy.strata.iter().map(|stratum| stratum.name.clone());
+            let cell =
+                Cell(names.zip(grid.values.iter().zip(&place).map(|(values, &at)| values[at].clone())).collect());
+            let slot = Slot { cell, place };
+            if absent.iter().any(|absent| absent.selects(&slot)) {
+                continue;
+            } else if policy.strata.iter().zip(&slot.cell.0).any(is_default) && !occupied.contains(&slot.place) {
+                grid.dormant.push(slot);
+            } else {
+                grid.index.insert(slot.place.clone(), grid.cells.len());
+                grid.cells.push(slot);
+            }
+        }
+        Ok(grid)
+    }
+
+    fn place(&self, values: &[impl AsRef<str>]) -> Option<Vec<usize>> {
+        self.places.iter().zip(values).map(|(places, value)| places.get(&fold(value.as_ref())).copied()).collect()
+    }
+
+    /// The index of the cell with these values, however they are spelt.
+    pub fn find(&self, values: &[impl AsRef<str>]) -> Option<usize> {
+        self.index.get(&self.place(values)?).copied()
+    }
+
+    /// The names of the channels that have cells.
+    pub fn channels(&self, policy: &Policy) -> Vec<Arc<str>> {
+        let Some(stratum) = policy.channel else { return vec![ONLY_CHANNEL.into()] };
+        let used: HashSet<usize> = self.cells.iter().map(|slot| slot.place[stratum]).collect();
+        (0..)
+            .zip(&self.values[stratum])
+            .filter(|(place, _)| used.contains(place))
+            .map(|(_, name)| name.clone())
+            .collect()
+    }
+
+    /// `matcher`'s terms on strata, matched once per value instead of once per cell.
+    pub fn selector(&self, matcher: &Matcher) -> Selector {
+        let terms = matcher.0.iter().filter_map(|term| {
+            Some((term.stratum?, self.values[term.stratum?].iter().map(|value| term.any_of.matches(value)).collect()))
+        });
+        Selector(terms.collect())
+    }
+
+    pub fn rule_selector(&self, rule: &Rule) -> impl Fn(&Slot) -> bool + use<> {
+        let (selects, except) =
+            (self.selector(&rule.selects), rule.except.as_ref().map(|except| self.selector(except)));
+        move |slot| selects.selects(slot) && !except.as_ref().is_some_and(|except| except.selects(slot))
+    }
+
+    /// The last matching rule of each measure, on `day`.
+    pub fn assign(&self, policy: &Policy, day: Date) -> Assignment {
+        let mut assignment: Assignment = vec![Vec::new(); self.cells.len()];
+        for (index, rule) in policy.rules.iter().enumerate().filter(|(_, rule)| rule.applies_on(day)) {
+            let selects = self.rule_selector(rule);
+            for (_, rules) in self.cells.iter().zip(&mut assignment).filter(|(slot, _)| selects(slot)) {
+                rules.retain(|&earlier| policy.rules[earlier].measure != rule.measure);
+                rules.push(index);
+            }
+        }
+        assignment
+    }
+}
+
+/// Whether one of `rules` is a red line with a line.
+pub fn has_red_line(policy: &Policy, rules: &[usize]) -> bool {
+    rules
+        .iter()
+        .map(|&rule| &policy.rules[rule])
+        .any(|rule| rule.line.is_some() && policy.measures[rule.measure].kind == Kind::RedLine)
+}
+
+pub struct Selector(Vec<(usize, Vec<bool>)>);
+
+impl Selector {
+    pub fn selects(&self, slot: &Slot) -> bool {
+        self.0.iter().all(|(stratum, matching)| matching[slot.place[*stratum]])
+    }
+}
+
+fn values_of<'a>(policy: &'a Policy, index: usize, seen: impl Iterator<Item = &'a Arc<str>>) -> Vec<Arc<str>> {
+    let stratum = &policy.strata[index];
+    let mut values = stratum.values.clone().unwrap_or_else(|| {
+        let standings =
+            policy.rollout.iter().flat_map(|rollout| &rollout.current).filter(|_| policy.channel == Some(index));
+        let standings = standings.map(|standing| standing.channel.as_str());
+        let terms = policy.cell_matchers().flat_map(|matcher| &matcher.0).filter(|term| term.stratum == Some(index));
+        let named = terms.flat_map(|term| &term.any_of.0).map(|pattern| pattern.text.as_str());
+        let own_spelling: HashMap<_, _> = named.chain(standings.clone()).map(|value| (fold(value), value)).collect();
+        let mut found = std::collections::BTreeMap::<String, Arc<str>>::new();
+        for value in standings.chain(seen.map(|value| &**value)).filter(|value| stratum.declared(value).is_none()) {
+            found.entry(fold(value)).or_insert_with_key(|key| own_spelling.get(key).copied().unwrap_or(value).into());
+        }
+        found.into_values().collect()
+    });
+    values.extend(stratum.default.clone().filter(|default| !values.contains(default)));
+    values
+}
+
+fn combinations(values: &[Vec<Arc<str>>]) -> Vec<Vec<usize>> {
+    values.iter().fold(vec![Vec::new()], |places, values| {
+        places
+            .iter()
+            .flat_map(|place| (0..values.len()).map(move |next| [place.as_slice(), &[next]].concat()))
+            .collect()
+    })
+}

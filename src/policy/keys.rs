@@ -1,0 +1,173 @@
+//! Every key of a policy. The check for unknown keys and the JSON Schema both come from these tables.
+
+use crate::code::Code;
+
+/// What a key's value looks like.
+#[derive(Clone, Copy)]
+pub enum Shape {
+    Text,
+    /// One text, or a list of them.
+    Texts,
+    Rate,
+    Whole,
+    Number,
+    Flag,
+    Matcher,
+    FindingCode,
+    Word(&'static [&'static str]),
+    Table(&'static [Key]),
+    List(&'static Shape),
+    /// A map whose keys the user chooses.
+    Named(&'static Shape),
+    Either(&'static [Shape]),
+}
+
+pub struct Key {
+    pub name: &'static str,
+    pub shape: Shape,
+    pub about: &'static str,
+}
+
+const fn key(name: &'static str, shape: Shape, about: &'static str) -> Key {
+    Key { name, shape, about }
+}
+
+use Shape::*;
+
+pub const POLICY: &[Key] = &[
+    key("version", Whole, "The policy format's version: 1."),
+    key("name", Text, "Titles the report."),
+    key("results", Either(&[Texts, Table(RESULTS)]), "The eval results: a glob, a list of globs, or settings."),
+    key("outcomes", Named(&Either(&[Text, Table(OUTCOME)])), "Yes/no questions about a row."),
+    key("strata", Either(&[Texts, Named(&Either(&[Texts, Table(STRATUM)]))]), "The ways to split rows into cells."),
+    key("absent", List(&Matcher), "Cells that do not exist. A row in one is an error."),
+    key("confidence", Rate, "The two-sided level of every interval. Default 95%."),
+    key("bounds", Word(&["wilson", "sequential"]), "Use `sequential` for a set that grows. Default `wilson`."),
+    key("min_cases", Whole, "No gate passes on fewer cases. Default 30."),
+    key("thresholds", List(&Table(THRESHOLD)), "Rates that must be high. The last matching rule applies."),
+    key("red_lines", List(&Table(RED_LINE)), "Rates that must be low. The last matching rule applies."),
+    key("fix_cuts", List(&Table(FIX_CUT)), "Rows that predate a fix and no longer count."),
+    key("rollout", Table(ROLLOUT), "Where each channel stands, and the steps it climbs."),
+    key("references", List(&Table(REFERENCE)), "Scores that are shown and never counted."),
+    key("regression", Either(&[Word(&["off"]), Flag, Table(REGRESSION)]), "The paired test against the base."),
+    key("accepted", List(&Table(ACCEPTED)), "Findings that a reviewer accepts in this change."),
+    key("eval_set", Table(EVAL_SET), "Where the set came from and how it stays fresh."),
+];
+
+pub const FORMATS: &[&str] =
+    &["jsonl", "json", "csv", "tsv", "xlsx", "parquet", "promptfoo", "inspect", "deepeval", "lm-eval", "junit"];
+
+pub const RESULTS: &[Key] = &[
+    key("files", Texts, "Globs, relative to the policy file."),
+    key("covers", Texts, "Globs of the files whose behaviour these results measure."),
+    key("id", Texts, "The field or fields that name a case, or `none`. Default `id`."),
+    key("time", Text, "The field with a row's time. Default `time`."),
+    key("timezone", Text, "For times with no offset, such as Europe/Berlin. Default UTC."),
+    key("where", Matcher, "Only rows that match are read."),
+    key("may_blend", Texts, "Fields named channel, variant or model that mean something else."),
+    key("repeats", Word(&["mean", "all"]), "With `all`, one bad repeat makes its case bad. Default `mean`."),
+    key("format", Word(FORMATS), "Default: from the extension and the file's own marks."),
+    key("rows", Text, "Where the rows are inside a JSON document."),
+    key("sheet", Text, "The sheet of a workbook."),
+    key("join", Table(JOIN), "More fields for each row, from another file."),
+    key("cases_per_row", Text, "The field that says how many cases a grouped row stands for. Needs `id: none`."),
+];
+
+pub const JOIN: &[Key] = &[
+    key("file", Text, "The file with one row per key."),
+    key("key", Text, "The field that both files share. Results without it use their `id`."),
+];
+
+pub const OUTCOME: &[Key] = &[
+    key("field", Text, "The field to read. Default: the outcome's name."),
+    key("not", Text, "The opposite of this outcome or field."),
+    key("at_least", Number, "Yes when the number is this or more."),
+    key("at_most", Number, "Yes when the number is this or less."),
+    key("same_as", Text, "Yes when the field equals this other field."),
+    key("is", Texts, "Yes for these values, no for any other."),
+    key("default", Either(&[Flag, Text]), "The answer for a blank: yes or no."),
+    key("checked_by", Text, "People's labels on some cases, which correct a model judge."),
+];
+
+pub const STRATUM: &[Key] = &[
+    key("field", Text, "The field to read. Default: the stratum's name."),
+    key("values", Texts, "Every value. A row with another is an error."),
+    key("default", Text, "The value of rows that have none."),
+    key("pattern", Text, "A regular expression whose first group is the value."),
+    key("buckets", List(&Number), "Edges that band a number, or a text's length."),
+    key("reason", Text, "Why results are split this way."),
+];
+
+macro_rules! rule_keys {
+    ($($own:expr,)*) => { &[
+        $($own,)*
+        key("match", Matcher, "The cells that the rule selects. Default: all."),
+        key("except", Matcher, "Cells to leave out."),
+        key("min_cases", Whole, "This rule's own floor."),
+        key("pool", Texts, "Strata whose cells merge into one gate."),
+        key("reason", Text, "Why the rule is as it is."),
+        key("until", Text, "The last day on which the rule applies."),
+    ] };
+}
+
+pub const THRESHOLD: &[Key] = rule_keys![
+    key("min", Either(&[Rate, Word(&["none"])]), "The lower bound must reach this. `none` needs a reason."),
+    key("outcome", Text, "Default `correct`."),
+];
+
+pub const RED_LINE: &[Key] = rule_keys![
+    key("max", Either(&[Rate, Word(&["none"])]), "The upper bound must stay under this. `none` needs a reason."),
+    key("outcome", Text, "Default `wrong_action`."),
+    key("max_bad_cases", Whole, "Fail on more bad cases than this, whatever the rate."),
+];
+
+pub const FIX_CUT: &[Key] = &[
+    key("match", Matcher, "The rows that the fix changed, by strata or other fields."),
+    key("at", Text, "Matching rows before this moment do not count."),
+    key("reason", Text, "What was fixed."),
+];
+
+pub const ROLLOUT: &[Key] = &[
+    key("by", Text, "The stratum whose values are the channels. Default `channel`."),
+    key("steps", List(&Rate), "Rising shares of traffic. Default 10%, 50%, 100%."),
+    key("current", Named(&Either(&[Rate, Table(STANDING)])), "Every channel, each at 0% or a step."),
+];
+
+pub const STANDING: &[Key] = &[
+    key("step", Rate, "0% or one of the steps."),
+    key("since", Text, "When the channel reached this step. The next needs evidence from then on."),
+];
+
+pub const REFERENCE: &[Key] = &[
+    key("name", Text, "What the report calls it."),
+    key("score", Rate, "A published score."),
+    key("results", Texts, "Globs of results to score instead."),
+];
+
+pub const REGRESSION: &[Key] = &[key("max_drop", Rate, "A paired drop up to this size does not block. Default 0%.")];
+
+pub const ACCEPTED: &[Key] = &[
+    key("finding", FindingCode, "The finding's code."),
+    key("match", Matcher, "Only findings in these cells."),
+    key("reason", Text, "Why it is acceptable. The report shows this."),
+];
+
+pub const EVAL_SET: &[Key] = &[
+    key("owner", Text, "Who refreshes the set."),
+    key("method", Text, "Where the sampling method is written down."),
+    key("sampled", Text, "The day the set was drawn."),
+    key("refresh_every", Text, "How long a sample lasts, such as 90d."),
+    key("provisional", Flag, "The set was not drawn from real traffic yet."),
+    key("traffic", Text, "A file with the strata's columns and `count`."),
+    key("max_drift", Rate, "How far the cases' mix may be from the traffic's. Default 10%."),
+    key("min_risk_share", Rate, "The share of a channel's cases that red-line cells should hold. Default 30%."),
+    key("hide_case_ids", Flag, "No report names a case."),
+];
+
+/// The codes that an `accepted` entry may name. Two of them are valid there and have no effect.
+pub fn acceptance_codes() -> impl Iterator<Item = Code> + Clone {
+    Code::ALL
+        .iter()
+        .copied()
+        .filter(|code| code.is_acceptable() || matches!(code, Code::GateFailed | Code::RampNotEarned))
+}

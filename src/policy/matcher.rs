@@ -1,0 +1,138 @@
+//! Matchers: names mapped to values or globs, all of which must match.
+
+use std::fmt;
+
+use globset::{GlobBuilder, GlobMatcher};
+
+use super::reader::Reader;
+use super::strata::{Stratum, stratum_named};
+use super::yaml::{At, Node};
+use crate::cell::Cell;
+use crate::problem::Problem;
+use crate::text::{fold, list, loose, quoted, same, suggest};
+
+/// A value or a glob, matched whatever its case.
+#[derive(Clone, Debug)]
+pub struct Pattern {
+    pub text: At<String>,
+    glob: Option<GlobMatcher>,
+}
+
+impl Pattern {
+    pub fn new(text: At<String>) -> Self {
+        let glob = text.contains(['*', '?', '[', '{']).then(|| GlobBuilder::new(&fold(&text)).build().ok());
+        Self { glob: glob.flatten().map(|glob| glob.compile_matcher()), text }
+    }
+
+    pub fn is_glob(&self) -> bool {
+        self.glob.is_some()
+    }
+
+    /// A value spelt like the pattern always matches, brackets and all.
+    pub fn matches(&self, value: &str) -> bool {
+        same(&self.text, value)
+            || same_number(&self.text, value)
+            || self.glob.as_ref().is_some_and(|glob| glob.is_match(fold(value)))
+    }
+}
+
+/// pandas writes a column of whole numbers as `2.0` once one is missing.
+fn same_number(pattern: &str, value: &str) -> bool {
+    value.strip_suffix(".0").is_some_and(|whole| whole == pattern && whole.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+/// Values or globs, one of which must match. Order and case take no part in equality.
+#[derive(Clone, Debug)]
+pub struct AnyOf(pub Vec<Pattern>);
+
+impl AnyOf {
+    pub fn read(reader: &Reader, node: &Node) -> Option<Self> {
+        Some(Self(reader.texts(node)?.into_iter().map(Pattern::new).collect()))
+    }
+
+    pub fn matches(&self, value: &str) -> bool {
+        self.0.iter().any(|pattern| pattern.matches(value))
+    }
+}
+
+impl PartialEq for AnyOf {
+    fn eq(&self, other: &Self) -> bool {
+        let within = |a: &Self, b: &Self| a.0.iter().all(|a| b.0.iter().any(|b| same(&a.text, &b.text)));
+        within(self, other) && within(other, self)
+    }
+}
+
+impl fmt::Display for AnyOf {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&list(self.0.iter().map(|pattern| pattern.text.as_str()), 8))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Term {
+    pub name: At<String>,
+    /// The stratum that `name` means; otherwise it is a field of the rows.
+    pub stratum: Option<usize>,
+    pub any_of: AnyOf,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Matcher(pub Vec<Term>);
+
+impl Matcher {
+    /// A matcher on strata or other fields.
+    pub fn read(reader: &Reader, node: &Node, strata: &[Stratum]) -> Option<Self> {
+        let term = |(name, values): (At<String>, &Node)| {
+            let stratum = stratum_named(strata, &name);
+            let name = name.with(stratum.map_or(name.as_str(), |index| &strata[index].name).to_owned());
+            Some(Term { name, stratum, any_of: AnyOf::read(reader, values)? })
+        };
+        reader
+            .pairs(node, loose)?
+            .into_iter()
+            .map(term)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .collect::<Option<_>>()
+            .map(Self)
+    }
+
+    /// A matcher on strata alone.
+    pub fn read_cells(reader: &Reader, node: &Node, strata: &[Stratum]) -> Option<Self> {
+        let matcher = Self::read(reader, node, strata)?;
+        let strangers: Vec<_> = matcher.0.iter().filter(|term| term.stratum.is_none()).collect();
+        for Term { name, .. } in strangers.iter().filter(|_| !strata.is_empty()) {
+            let help = suggest(name, "the strata are", strata.iter().map(|stratum| &*stratum.name));
+            reader.note(name.span, Problem::policy(format!("{} is not a stratum", quoted(&**name))).help(help));
+        }
+        strangers.is_empty().then_some(matcher)
+    }
+
+    pub fn selects(&self, cell: &Cell) -> bool {
+        self.0.iter().all(|term| cell.get(&term.name).is_some_and(|value| term.any_of.matches(value)))
+    }
+
+    pub fn names_only_strata(&self) -> bool {
+        self.0.iter().all(|term| term.stratum.is_some())
+    }
+
+    /// The same matcher for another policy, whose strata may differ.
+    pub fn under(&self, strata: &[Stratum]) -> Self {
+        Self(self.0.iter().map(|term| Term { stratum: stratum_named(strata, &term.name), ..term.clone() }).collect())
+    }
+}
+
+impl PartialEq for Matcher {
+    fn eq(&self, other: &Self) -> bool {
+        let has =
+            |term: &Term| other.0.iter().any(|own| loose(&own.name) == loose(&term.name) && own.any_of == term.any_of);
+        self.0.len() == other.0.len() && self.0.iter().all(has)
+    }
+}
+
+impl fmt::Display for Matcher {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let terms: Vec<_> = self.0.iter().map(|term| format!("{} {}", *term.name, term.any_of)).collect();
+        out.write_str(&if terms.is_empty() { "every row".to_owned() } else { terms.join(", ") })
+    }
+}

@@ -1,0 +1,273 @@
+//! `evalgate.yml`: read, checked, and resolved to cells and the rules that govern them.
+
+pub mod coverage;
+mod cuts;
+mod grid;
+mod keys;
+mod matcher;
+mod outcomes;
+mod reader;
+mod records;
+mod results;
+mod rollout;
+mod rules;
+mod schema;
+mod strata;
+mod yaml;
+
+use std::io::Read;
+use std::path::Path;
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+
+pub use cuts::FixCut;
+pub use grid::{Assignment, Grid, MOST_CELLS, has_red_line, too_many_cells};
+pub use matcher::{AnyOf, Matcher, Pattern, Term};
+pub use outcomes::{Question, Test};
+pub use records::{Acceptance, EvalSet, Reference, ReferenceSource};
+pub use results::{Repeats, Results};
+pub use rollout::{ONLY_CHANNEL, Rollout, Standing};
+pub use rules::{Kind, Measure, Rule};
+pub use schema::schema;
+pub use strata::{Derive, KEPT_APART, Stratum, bucket_labels, stratum_named};
+pub use yaml::{At, Document, Span};
+
+use crate::cell::Cell;
+use crate::input::{Source, Tree};
+use crate::problem::{Problem, Problems, Result};
+use crate::stats::{Bounds, Confidence};
+use crate::text::{loose, quoted};
+use outcomes::Outcomes;
+use reader::{Reader, Table};
+use yaml::{Node, Value};
+
+const MOST_BYTES: u64 = 4 << 20;
+const MOST_CUTS: usize = 10_000;
+
+#[derive(Clone, Debug)]
+pub struct Policy {
+    pub document: Document,
+    pub name: Option<String>,
+    pub results: Results,
+    pub outcomes: Outcomes,
+    /// The outcomes that rules use.
+    pub measures: Vec<Measure>,
+    pub strata: Vec<Stratum>,
+    /// The stratum whose values are the channels.
+    pub channel: Option<usize>,
+    pub absent: Vec<At<Matcher>>,
+    pub confidence: Confidence,
+    pub bounds: Bounds,
+    pub min_cases: u64,
+    pub rules: Vec<Rule>,
+    pub fix_cuts: Vec<FixCut>,
+    pub rollout: Option<Rollout>,
+    pub references: Vec<Reference>,
+    /// None for `regression: off`.
+    pub max_drop: Option<f64>,
+    pub accepted: Vec<Acceptance>,
+    pub eval_set: EvalSet,
+}
+
+impl Document {
+    /// Reads the file at `path`, which messages call `name`.
+    pub fn open(path: &Path, name: &str) -> Result<Self> {
+        let unreadable = |error: std::io::Error| {
+            let help = match error.kind() {
+                std::io::ErrorKind::InvalidData => "save it as UTF-8",
+                _ => "name it with --policy, or write one with `evalgate init RESULTS`",
+            };
+            Problem::policy(format!("the policy cannot be read: {error}")).in_file(name).help(help)
+        };
+        let mut text = String::new();
+        crate::input::decoded(std::fs::File::open(path).map_err(unreadable)?)
+            .take(MOST_BYTES + 1)
+            .read_to_string(&mut text)
+            .map_err(unreadable)?;
+        if text.len() as u64 > MOST_BYTES {
+            return Err(Problem::policy("the policy is over the limit of 4 MB")
+                .in_file(name)
+                .help("check that this is the policy, not results"));
+        }
+        Ok(Self { name: name.to_owned(), text })
+    }
+}
+
+impl Policy {
+    /// A policy with no rules yet, and every default.
+    pub fn new(results: Results, strata: Vec<Stratum>) -> Self {
+        Self {
+            document: Document::default(),
+            name: None,
+            results,
+            outcomes: Outcomes::default(),
+            measures: Vec::new(),
+            channel: stratum_named(&strata, "channel")
+                .or_else(|| strata.iter().position(|stratum| stratum.is_called("channel"))),
+            strata,
+            absent: Vec::new(),
+            confidence: Confidence::default(),
+            bounds: Bounds::default(),
+            min_cases: 30,
+            rules: Vec::new(),
+            fix_cuts: Vec::new(),
+            rollout: None,
+            references: Vec::new(),
+            max_drop: Some(0.0),
+            accepted: Vec::new(),
+            eval_set: EvalSet::default(),
+        }
+    }
+
+    /// Reads a policy and reports every mistake that shows without the results.
+    pub fn load(document: Document, now: Timestamp) -> Result<Self, Problems> {
+        let root = document.parse()?;
+        let reader = Reader::new(&document);
+        let read = reader.table(&root, keys::POLICY).map(|table| read(&reader, &table, now));
+        let mut problems = reader.finish();
+        let Some((policy, cells_are_clear)) = read else { return Err(problems) };
+        let policy = Policy { document, ..policy };
+        let declared = |index: usize| {
+            let Stratum { values, default, .. } = &policy.strata[index];
+            Some(values.as_ref()?.iter().chain(default).cloned().collect())
+        };
+        problems.0.extend(coverage::unknown_values(&policy, declared));
+        if cells_are_clear && policy.strata.iter().all(|stratum| stratum.values.is_some()) {
+            let grid =
+                Grid::new(&policy, &[], &[]).map_err(|problem| Problems::from(problem.in_file(&policy.document.name)));
+            let misfits = grid.and_then(|grid| coverage::check(&policy, &grid, policy.day_of(now)));
+            misfits.err().unwrap_or_default().0.into_iter().for_each(|problem| problems.push(problem));
+        }
+        problems.or(policy)
+    }
+
+    /// Every file in `tree` that the policy reads.
+    pub fn files(&self, tree: &dyn Tree) -> Vec<Source> {
+        let references = self.references.iter().flat_map(|reference| match &reference.source {
+            ReferenceSource::Results(globs) => globs.as_slice(),
+            ReferenceSource::Score(_) => &[],
+        });
+        let others = self.results.join.iter().map(|join| &join.file).chain(&self.eval_set.traffic).chain(references);
+        self.results.files.iter().chain(others).flat_map(|glob| tree.matching(glob).unwrap_or_default()).collect()
+    }
+
+    pub fn day_of(&self, moment: Timestamp) -> Date {
+        self.results.timezone.to_datetime(moment).date()
+    }
+
+    pub fn channel_of<'a>(&self, cell: &'a Cell) -> &'a str {
+        self.channel.and_then(|index| cell.get(&self.strata[index].name)).unwrap_or(ONLY_CHANNEL)
+    }
+
+    /// The cell that stands for a whole channel.
+    pub fn channel_cell(&self, channel: &str) -> Cell {
+        Cell(self.channel.map(|index| (self.strata[index].name.clone(), channel.into())).into_iter().collect())
+    }
+
+    /// `cell` without the strata that `rule` merges.
+    pub fn pool_cell(&self, rule: &Rule, cell: &Cell) -> Cell {
+        cell.only(|name| !rule.pool.iter().any(|&merged| *self.strata[merged].name == *name))
+    }
+
+    pub fn standing(&self, channel: &str) -> Option<&Standing> {
+        self.rollout.as_ref()?.standing(channel)
+    }
+
+    pub fn is_outcome_field(&self, field: &str) -> bool {
+        let declared = self.outcomes.0.iter().map(|(name, question)| (name, question));
+        let mut outcomes = declared.chain(self.measures.iter().map(|measure| (&measure.outcome, &measure.question)));
+        let is_stratum = stratum_named(&self.strata, field).is_some();
+        outcomes.any(|(name, question)| {
+            // Splitting by the expected answer is usual, and picks out no failure.
+            let is_expected =
+                |own: &str| is_stratum && matches!(&question.test, Test::SameAs(expected) if expected == own);
+            question
+                .fields()
+                .into_iter()
+                .chain([name.as_str()])
+                .any(|own| loose(own) == loose(field) && !is_expected(own))
+        })
+    }
+
+    /// The matchers of rules, cuts and `absent`.
+    pub fn cell_matchers(&self) -> impl Iterator<Item = &Matcher> {
+        let rules = self.rules.iter().flat_map(|rule| [Some(&rule.selects), rule.except.as_ref()]).flatten();
+        rules.chain(self.fix_cuts.iter().map(|cut| &cut.selects)).chain(self.absent.iter().map(|absent| &absent.value))
+    }
+}
+
+/// The policy, and whether its cells and rules were read well enough to be checked against each other.
+fn read(reader: &Reader, table: &Table, now: Timestamp) -> (Policy, bool) {
+    if let Some(node) = table.get("version").filter(|node| reader.whole(Some(node)).is_some_and(|version| version != 1))
+    {
+        reader.note(
+            node.span,
+            Problem::policy("this evalgate reads policies of version 1")
+                .help("upgrade evalgate, or write `version: 1`"),
+        );
+    }
+    let mistakes = reader.mistakes();
+    let strata = table.get("strata").map(|node| strata::read(reader, node)).unwrap_or_default();
+    let absent = reader.each(table.get("absent"), |node| Some(node.with(Matcher::read_cells(reader, node, &strata)?)));
+    if strata.is_empty() && reader.mistakes() == mistakes && table.mentions("strata") == table.get("strata").is_some() {
+        let problem = Problem::blended("the policy has no strata, so its gate would be one number over all results");
+        reader.note(
+            table.get("strata").map_or(table.span, |node| node.span),
+            problem.help("add `strata: [channel, intent]`, naming fields of your rows"),
+        );
+    }
+    let mut clear = reader.mistakes() == mistakes && !strata.is_empty();
+    let results = results::read(reader, reader.required(table, "results", "evals/results.jsonl"), &strata);
+    let mut policy = Policy { absent, ..Policy::new(results, strata) };
+    read_settings(reader, table, &mut policy, now);
+    clear &= table.get("rollout").is_none_or(|node| rollout::read(reader, node, &mut policy).is_some());
+    for (key, kind) in [("thresholds", Kind::Threshold), ("red_lines", Kind::RedLine)] {
+        let rules = reader.each(table.get(key), |node| Some(rules::read(reader, node, kind, &mut policy)));
+        clear &= rules.iter().all(Option::is_some) && table.mentions(key) == table.get(key).is_some();
+    }
+    if policy.rules.is_empty() && clear {
+        reader.note(table.span, Problem::policy("the policy has no rule").help("add `thresholds: [{min: 90%}]`"));
+        clear = false;
+    }
+    policy.fix_cuts = reader.each(table.get("fix_cuts"), |node| cuts::read(reader, node, &policy, now));
+    if let Some(cut) = policy.fix_cuts.get(MOST_CUTS) {
+        reader.note(
+            cut.span,
+            Problem::policy("a policy takes at most 10,000 cuts").help("remove the cuts whose rows are gone"),
+        );
+    }
+    for term in policy.results.only.0.iter().filter(|term| policy.is_outcome_field(&term.name)) {
+        let problem = Problem::policy(format!("`where` on {} would pick rows by their outcome", quoted(&*term.name)));
+        reader.note(term.name.span, problem.help("select by variant, model or date instead"));
+    }
+    (policy, clear)
+}
+
+fn read_settings(reader: &Reader, table: &Table, policy: &mut Policy, now: Timestamp) {
+    policy.name = reader.string(table.get("name"));
+    policy.outcomes = outcomes::read(reader, table.get("outcomes"));
+    if let Some((level, node)) = reader.rate(table.get("confidence")).zip(table.get("confidence")) {
+        if (0.5..=0.999_999).contains(&level) {
+            policy.confidence = Confidence::new(level);
+        } else {
+            reader.note(node.span, Problem::policy("the confidence must be from 50% to 99.9999%").help("95% is usual"));
+        }
+    }
+    policy.bounds = reader
+        .word(table.get("bounds"), &[("wilson", Bounds::Wilson), ("sequential", Bounds::Sequential)])
+        .unwrap_or_default();
+    policy.min_cases = reader.whole(table.get("min_cases")).unwrap_or(policy.min_cases);
+    policy.max_drop = table.get("regression").map_or(policy.max_drop, |node| max_drop(reader, node));
+    policy.references = reader.each(table.get("references"), |node| records::reference(reader, node));
+    policy.accepted = reader.each(table.get("accepted"), |node| records::acceptance(reader, node, policy));
+    let eval_set = table.get("eval_set").and_then(|node| records::eval_set(reader, node, policy, policy.day_of(now)));
+    policy.eval_set = eval_set.unwrap_or_default();
+}
+
+fn max_drop(reader: &Reader, node: &Node) -> Option<f64> {
+    if matches!(node.value, Value::Text(_)) {
+        return reader.flag(Some(node))?.then_some(0.0);
+    }
+    Some(reader.rate(reader.table(node, keys::REGRESSION)?.get("max_drop")).unwrap_or(0.0))
+}

@@ -1,0 +1,202 @@
+//! `thresholds` and `red_lines`.
+
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+use super::matcher::Matcher;
+use super::outcomes::Question;
+use super::reader::{Reader, Table};
+use super::strata::{KEPT_APART, stratum_named};
+use super::yaml::{Node, Span, Value};
+use super::{Policy, keys};
+use crate::problem::Problem;
+use crate::stats::{self, Bounds};
+use crate::text::{counted, loose, quoted, same, suggest};
+
+/// Which way a rule points.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// A rate that must be low.
+    RedLine,
+    /// A rate that must be high.
+    Threshold,
+}
+
+impl Kind {
+    /// The name in a sentence.
+    pub fn noun(self) -> &'static str {
+        match self {
+            Kind::RedLine => "red line",
+            Kind::Threshold => "threshold",
+        }
+    }
+}
+
+/// An outcome seen from one side: yes is good under a threshold and bad under a red line.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Measure {
+    pub kind: Kind,
+    pub outcome: String,
+    pub question: Question,
+}
+
+impl Measure {
+    pub fn is(&self, kind: Kind, outcome: &str) -> bool {
+        self.kind == kind && loose(&self.outcome) == loose(outcome)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Rule {
+    /// An index into the policy's measures.
+    pub measure: usize,
+    pub selects: Matcher,
+    pub except: Option<Matcher>,
+    /// None for `none`: the cells are listed and not gated.
+    pub line: Option<f64>,
+    pub min_cases: Option<u64>,
+    pub max_bad_cases: Option<u64>,
+    /// The strata that the rule merges.
+    pub pool: Vec<usize>,
+    pub reason: Option<String>,
+    pub until: Option<Date>,
+    pub span: Span,
+}
+
+impl Rule {
+    pub fn applies_on(&self, day: Date) -> bool {
+        self.until.is_none_or(|last| day <= last)
+    }
+}
+
+/// Adds a rule to `policy`. Gives None if it is unclear which cells and outcome the rule is about.
+pub fn read(reader: &Reader, node: &Node, kind: Kind, policy: &mut Policy) -> Option<()> {
+    let (keys, line_key, example, usual_outcome) = match kind {
+        Kind::Threshold => (keys::THRESHOLD, "min", "90%", "correct"),
+        Kind::RedLine => (keys::RED_LINE, "max", "2%", "wrong_action"),
+    };
+    let table = reader.table(node, keys)?;
+    let (outcome, question) =
+        policy.outcomes.named(reader.string(table.get("outcome")).as_deref().unwrap_or(usual_outcome));
+    let line_node = reader.required(&table, line_key, example);
+    let ungated = line_node.filter(|node| matches!(&node.value, Value::Text(text) if same(text, "none")));
+    let line = if ungated.is_some() { None } else { Some(line(reader, line_node, kind, policy).unwrap_or(0.5)) };
+    if let Some(node) = ungated {
+        check_ungated(reader, &table, node);
+    }
+    let pool = table.get("pool").and_then(|node| pool(reader, node, kind, &question, policy)).unwrap_or_default();
+    if question.checked_by.is_some() {
+        check_judged(reader, table.span, &outcome, policy);
+    }
+    let cells = |key| match table.get(key) {
+        Some(node) => Matcher::read_cells(reader, node, &policy.strata).map(Some),
+        None => (!table.mentions(key)).then_some(None),
+    };
+    let (selects, except) = (cells("match"), cells("except"));
+    let measure = policy.measures.iter().position(|measure| measure.is(kind, &outcome)).unwrap_or_else(|| {
+        policy.measures.push(Measure { kind, outcome, question });
+        policy.measures.len() - 1
+    });
+    let rule = Rule {
+        measure,
+        line,
+        min_cases: reader.whole(table.get("min_cases")),
+        max_bad_cases: reader.whole(table.get("max_bad_cases")),
+        pool,
+        reason: reader.string(table.get("reason")),
+        until: reader.date(table.get("until"), &policy.results.timezone),
+        span: line_node.map_or(table.span, |node| node.span),
+        selects: selects?.unwrap_or_default(),
+        except: except?.filter(|except| !except.0.is_empty()),
+    };
+    let is_clear = ["outcome", "until"].iter().all(|key| table.mentions(key) == table.get(key).is_some())
+        && rule.until.is_some() == table.get("until").is_some();
+    policy.rules.push(rule);
+    is_clear.then_some(())
+}
+
+fn line(reader: &Reader, node: Option<&Node>, kind: Kind, policy: &Policy) -> Option<f64> {
+    let (rate, span) = (reader.rate(node)?, node?.span);
+    if rate > 0.0 && rate < 1.0 {
+        return Some(rate);
+    }
+    let clean =
+        stats::least(1 << 20, |cases| policy.bounds.clears(cases as f64, cases as f64, 0.99, policy.confidence));
+    let clean = counted(clean.unwrap_or_default(), "clean case");
+    match (kind, rate == 0.0) {
+        (Kind::RedLine, true) => {
+            let help = format!("to allow no bad case, write `max: 1%` and `max_bad_cases: 0`; a 1% line takes {clean}");
+            reader.refuse(span, "no sample can prove a rate of 0%", help)
+        }
+        (Kind::Threshold, false) => {
+            let help = format!("`min: 99%` takes {clean}; a red line with `max_bad_cases: 0` allows no bad case");
+            reader.refuse(span, "no sample can prove a rate of 100%", help)
+        }
+        _ => reader.refuse(
+            span,
+            "this line can never fail",
+            "write a line between 0% and 100%, or `none` with a `reason`",
+        ),
+    }
+}
+
+fn check_ungated(reader: &Reader, table: &Table, node: &Node) {
+    if !table.mentions("reason") {
+        reader.note(
+            node.span,
+            Problem::policy("cells without a gate need a reason").help("add `reason:`, which reviewers will see"),
+        );
+    }
+    for key in ["pool", "max_bad_cases", "min_cases"] {
+        if let Some(node) = table.get(key) {
+            reader.note(
+                node.span,
+                Problem::policy(format!("`{key}` does nothing without a line")).help("remove it, or set a line"),
+            );
+        }
+    }
+}
+
+fn check_judged(reader: &Reader, span: Span, outcome: &str, policy: &Policy) {
+    if policy.bounds == Bounds::Sequential {
+        let problem =
+            Problem::policy(format!("{} has `checked_by`, which does not take `bounds: sequential`", quoted(outcome)));
+        reader.note(span, problem.help("use `bounds: wilson`, and decide the number of labels before looking"));
+    }
+}
+
+fn pool(reader: &Reader, node: &Node, kind: Kind, question: &Question, policy: &Policy) -> Option<Vec<usize>> {
+    let merged = |name: super::At<String>| {
+        let found = stratum_named(&policy.strata, &name);
+        let kept_apart = |index: usize| {
+            let is_called = |field: &&str| policy.strata[index].is_called(field) && !policy.results.may_blend(field);
+            Some(index) == policy.channel || KEPT_APART.iter().any(is_called)
+        };
+        if found.map_or_else(|| ["all", "overall", "true", "*", "channel"].contains(&&*loose(&name)), kept_apart) {
+            let problem = Problem::blended(format!(
+                "pooling {} would merge channels or variants into one number",
+                quoted(&*name)
+            ));
+            reader.note(name.span, problem.help("each is decided on its own; pool a stratum such as `intent`"));
+            return None;
+        }
+        found.or_else(|| {
+            let help = suggest(&name, "the strata are", policy.strata.iter().map(|stratum| &*stratum.name));
+            reader.refuse(name.span, format!("{} is not a stratum", quoted(&*name)), help)
+        })
+    };
+    let strata: Vec<usize> = reader.texts(node)?.into_iter().filter_map(merged).collect();
+    if question.checked_by.is_some() {
+        reader.note(node.span, Problem::policy("an outcome with `checked_by` cannot be pooled").help("remove `pool`"));
+    }
+    if kind == Kind::Threshold && policy.eval_set.traffic.is_none() {
+        let problem =
+            Problem::blended("a pooled threshold without traffic weights is an average of whatever was sampled");
+        reader.note(node.span, problem.help("set `eval_set.traffic`, or remove `pool` to gate each cell"));
+    } else if kind == Kind::Threshold && policy.bounds == Bounds::Sequential {
+        let problem = Problem::policy("a traffic-weighted pool does not take `bounds: sequential`");
+        reader.note(node.span, problem.help("use `bounds: wilson`, or remove `pool`"));
+    }
+    Some(strata)
+}

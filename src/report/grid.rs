@@ -1,0 +1,57 @@
+//! The gates as a grid, with a column for each channel and red lines first.
+
+use foldhash::HashMap;
+
+use super::{Gate, Report};
+use crate::gates::Status;
+
+pub struct GridRow<'a> {
+    /// The cell without its channel.
+    pub label: String,
+    pub first: &'a Gate,
+    /// One for each of the report's channels, in their order.
+    pub gates: Vec<Option<&'a Gate>>,
+}
+
+impl GridRow<'_> {
+    pub fn worst(&self) -> Status {
+        self.gates.iter().flatten().map(|gate| gate.status).min().unwrap_or(Status::Ungated)
+    }
+
+    /// `correct ≥ 90%`; without the line if the channels have different ones.
+    pub fn rule(&self) -> String {
+        let is_shared =
+            self.first.line.is_some() && self.gates.iter().flatten().all(|gate| gate.line == self.first.line);
+        if is_shared { format!("{} {}", self.first.outcome, self.first.demand()) } else { self.first.outcome.clone() }
+    }
+}
+
+impl Report {
+    /// A pool stands for its members, unless one of them fails. Empty with more than `most_channels`.
+    pub fn grid(&self, most_channels: usize) -> Vec<GridRow<'_>> {
+        let columns: HashMap<&str, usize> =
+            self.channels.iter().map(|channel| channel.name.as_str()).zip(0..).collect();
+        let (mut rows, mut places) = (Vec::<GridRow>::new(), HashMap::default());
+        for gate in self.gates.iter().filter(|_| self.channels.len() <= most_channels) {
+            let Some(&column) = columns.get(gate.channel.as_str()) else { continue };
+            let mut parts: Vec<&str> = gate.label.split(" / ").collect();
+            let own: Vec<&str> = gate.channel.split(" / ").collect();
+            if let Some(at) = parts
+                .windows(own.len())
+                .position(|window| window == own)
+                .filter(|_| gate.cell.0.iter().any(|(_, value)| **value == *gate.channel))
+            {
+                parts.drain(at..at + own.len());
+            }
+            let label = if parts.is_empty() { "all".to_owned() } else { parts.join(" / ") } + gate.pool_note();
+            let mut place = *places.entry((gate.kind, &gate.outcome, label.clone())).or_insert(rows.len());
+            if rows.get(place).is_none_or(|row| row.gates[column].is_some()) {
+                place = rows.len();
+                rows.push(GridRow { label, first: gate, gates: vec![None; self.channels.len()] });
+            }
+            rows[place].gates[column] = Some(gate);
+        }
+        rows.retain(|row| row.gates.iter().flatten().any(|gate| gate.status != Status::Pooled));
+        rows
+    }
+}

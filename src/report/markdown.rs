@@ -1,0 +1,280 @@
+//! The report as a pull request comment, fitted to a size in bytes.
+
+use super::grid::GridRow;
+use super::markup::{fenced, markdown as escaped};
+use super::words::{HOW_TO_ACCEPT, HOW_TO_RAMP, Item, PICTURE_KEY, Part, Tone};
+use super::{Gate, Report};
+use crate::findings::Verdict;
+use crate::gates::Status;
+use crate::policy::Kind;
+use crate::text::{counted, list, number, shortened};
+
+/// GitHub takes 65,535 bytes in a check's summary, and at least that in a comment.
+pub const COMMENT_BYTES: usize = 60_000;
+/// A job summary over 1 MiB is dropped whole.
+pub const SUMMARY_BYTES: usize = 900_000;
+
+const CHANNELS_IN_HEADLINE: usize = 6;
+const CHANNELS_IN_GRID: usize = 8;
+/// Rows of a list or a grid that a reader sees without unfolding anything.
+const ROWS_IN_VIEW: usize = 12;
+
+/// What goes first when the comment is too long comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Worth {
+    Detail,
+    Grid,
+    Context,
+    Essential,
+}
+
+/// Lines under a heading. Only whole lines are left off, and the reader is told how many.
+struct Section {
+    worth: Worth,
+    head: String,
+    lines: Vec<String>,
+    tail: &'static str,
+    left_off: usize,
+}
+
+impl Section {
+    fn new(worth: Worth, head: impl Into<String>, lines: Vec<String>) -> Self {
+        Self { worth, head: head.into(), lines, tail: "", left_off: 0 }
+    }
+
+    fn block(worth: Worth, text: String) -> Self {
+        Self::new(worth, "", vec![text])
+    }
+
+    fn folded(mut self, summary: &str) -> Self {
+        self.head = format!("<details><summary>{summary}</summary>\n\n{}", self.head);
+        Self { tail: "\n</details>\n", ..self }
+    }
+
+    fn render(&self) -> String {
+        let more = (self.left_off > 0)
+            .then(|| format!("\n…and {} more; the HTML and JSON reports have all.\n", number(self.left_off as f64)));
+        format!("{}{}{}{}\n", self.head, self.lines.concat(), more.unwrap_or_default(), self.tail)
+    }
+
+    /// Leaves off lines until `bytes` are freed or `keep` lines remain.
+    fn shed(&mut self, bytes: usize, keep: usize) {
+        let mut freed = 0;
+        while freed < bytes && self.lines.len() > keep {
+            freed += self.lines.pop().map_or(0, |line| line.len());
+            self.left_off += 1;
+        }
+    }
+}
+
+pub fn render(report: &Report, most_bytes: usize) -> String {
+    let mut sections = sections(report);
+    sections.retain(|section| !section.lines.is_empty());
+    loop {
+        let sizes: Vec<usize> = sections.iter().map(|section| section.render().len()).collect();
+        let Some(excess @ 1..) = sizes.iter().sum::<usize>().checked_sub(most_bytes) else { break };
+        // Of the least worthy sections, the longest gives way. Essential ones keep their first line if anything can.
+        let order = |&index: &usize| {
+            (
+                sections[index].worth,
+                sections[index].worth == Worth::Essential && sections[index].lines.len() == 1,
+                std::cmp::Reverse(sizes[index]),
+            )
+        };
+        let Some(index) = (0..sections.len()).min_by_key(order) else { break };
+        let keep = usize::from(sections[index].worth == Worth::Essential && sections[index].lines.len() > 1);
+        sections[index].shed(excess, keep);
+        sections.retain(|section| !section.lines.is_empty());
+    }
+    sections.iter().map(Section::render).collect()
+}
+
+fn symbol(tone: Tone) -> &'static str {
+    match tone {
+        Tone::Bad => "❌",
+        Tone::Open => "⏳",
+        Tone::Good => "✅",
+        Tone::Quiet => "➖",
+    }
+}
+
+fn badge((tone, word): (Tone, &str)) -> String {
+    format!("{} {word}", symbol(tone))
+}
+
+/// The decision for each channel, as plain text. With many channels, the count of each decision.
+pub fn headline(report: &Report, decision: impl Fn((Tone, &str)) -> String) -> String {
+    let channels = report.channels_in_order();
+    let each = channels
+        .iter()
+        .map(|channel| format!("{} {}", decision(channel.decision.word()), shortened(&channel.name, 40)));
+    let counts = channels
+        .chunk_by(|a, b| a.decision == b.decision)
+        .map(|same| format!("{} {}", decision(same[0].decision.word()), counted(same.len() as u64, "channel")));
+    match channels[..] {
+        [] => decision(report.verdict.word()),
+        [only] if only.name == crate::policy::ONLY_CHANNEL => decision(only.decision.word()),
+        _ if channels.len() <= CHANNELS_IN_HEADLINE => each.collect::<Vec<_>>().join(" · "),
+        _ => counts.collect::<Vec<_>>().join(" · "),
+    }
+}
+
+fn sections(report: &Report) -> Vec<Section> {
+    let top = format!("### {}: {}\n\n", escaped(&shortened(&report.title(), 100)), escaped(&headline(report, badge)));
+    if report.verdict == Verdict::Error {
+        let errors =
+            report.findings.iter().map(|finding| fenced("text", &shortened(&finding.message, 3_000)) + "\n").collect();
+        return vec![Section::new(Worth::Essential, format!("{top}**{}**\n\n", report.meaning()), errors)];
+    }
+    let paste = |worth, how: &str, lines: Option<String>| {
+        lines.map(|lines| Section::block(worth, format!("{}\n\n{}", escaped(how), fenced("yaml", &lines))))
+    };
+    let mut sections = vec![Section::block(Worth::Essential, format!("{top}**{}**\n", report.meaning()))];
+    sections.extend(listed(Worth::Essential, report.blocking()));
+    sections.extend(paste(Worth::Context, HOW_TO_ACCEPT, report.lines_to_accept()));
+    sections.extend(
+        [report.excused(), report.policy_changes(), report.warnings()]
+            .into_iter()
+            .flat_map(|part| listed(Worth::Context, part)),
+    );
+    let is_clean = report.verdict == Verdict::Pass;
+    sections.extend(
+        (!is_clean || report.channels.iter().any(|channel| channel.current.is_some())).then(|| channels(report)),
+    );
+    sections.extend(paste(Worth::Context, HOW_TO_RAMP, report.lines_to_ramp()));
+    sections.extend((!is_clean).then(|| grid(report)));
+    let references = report
+        .references
+        .iter()
+        .zip(report.reference_only().items)
+        .map(|(_, item)| format!("{} {}", item.subject.unwrap_or_default(), item.text));
+    let references = (!report.references.is_empty())
+        .then(|| format!("<kbd>reference only</kbd> {}\n", escaped(&list(references, 3))));
+    sections.extend(references.map(|line| Section::block(Worth::Context, line)));
+    sections.push(gates(report));
+    let about: Vec<_> =
+        [report.reference_only(), report.older_cuts(), report.provenance()].iter().flat_map(titled).collect();
+    let broken = report.broken_cases();
+    sections.push(Section::new(Worth::Detail, "", broken.items.iter().map(line).collect()).folded(broken.title));
+    sections.push(Section::new(Worth::Detail, "", about).folded("About this evidence"));
+    sections.push(Section::block(
+        Worth::Essential,
+        format!(
+            "<sub>{}</sub>\n",
+            report.footer().iter().take(3).map(|line| escaped(line)).collect::<Vec<_>>().join(" ")
+        ),
+    ));
+    sections
+}
+
+fn line(item: &Item) -> String {
+    let subject = item.subject.as_ref().map(|subject| format!("<b>{}</b>: ", escaped(subject))).unwrap_or_default();
+    let next = item.next.as_ref().map(|next| format!("<br>→ {}", escaped(next))).unwrap_or_default();
+    format!("- {subject}{}{next}\n", escaped(&item.text))
+}
+
+fn titled(part: &Part) -> Vec<String> {
+    let title = |index: usize| if index == 0 { format!("\n**{}**\n\n", part.title) } else { String::new() };
+    part.items.iter().enumerate().map(|(index, item)| title(index) + &line(item)).collect()
+}
+
+/// A list's first items, and the rest folded.
+fn listed(worth: Worth, mut part: Part) -> [Section; 2] {
+    let rest = part.items.split_off(ROWS_IN_VIEW.min(part.items.len()));
+    // The next step is said after the last item that shares it, which may be out of view.
+    if let Some(last) = part.items.last_mut().filter(|last| last.next.is_none()) {
+        last.next = rest.iter().find_map(|item| item.next.clone());
+    }
+    let summary = format!("{} more", number(rest.len() as f64));
+    [
+        Section::new(worth, format!("#### {}\n\n", part.title), part.items.iter().map(line).collect()),
+        Section::new(worth, "", rest.iter().map(line).collect()).folded(&summary),
+    ]
+}
+
+fn row(cells: impl IntoIterator<Item = String>) -> String {
+    format!("| {} |\n", cells.into_iter().collect::<Vec<_>>().join(" | "))
+}
+
+fn header(names: Vec<String>) -> String {
+    let rule = row(names.iter().map(|_| "---".to_owned()));
+    row(names) + &rule
+}
+
+fn channels(report: &Report) -> Section {
+    let has_rollout = report.channels.iter().any(|channel| channel.current.is_some());
+    let names = ["Channel", "Decision"]
+        .into_iter()
+        .chain(has_rollout.then_some("Rollout"))
+        .chain(["Next"])
+        .map(str::to_owned)
+        .collect();
+    let rows = report.channels_in_order().into_iter().map(|channel| {
+        row([escaped(&channel.name), badge(channel.decision.word())]
+            .into_iter()
+            .chain(channel.standing())
+            .chain([escaped(&channel.next)]))
+    });
+    let mut section = Section::new(Worth::Context, header(names), rows.collect());
+    section.shed(usize::MAX, 3 * ROWS_IN_VIEW);
+    section
+}
+
+fn grid(report: &Report) -> Section {
+    let mut rows = report.grid(CHANNELS_IN_GRID);
+    let all = rows.len();
+    if all > ROWS_IN_VIEW {
+        let mut statuses: Vec<_> =
+            rows.iter().map(GridRow::worst).zip(0..).filter(|(status, _)| *status < Status::Pass).collect();
+        statuses.sort();
+        statuses.truncate(ROWS_IN_VIEW);
+        rows = rows
+            .into_iter()
+            .zip(0..)
+            .filter(|(row, index)| statuses.contains(&(row.worst(), *index)))
+            .map(|(row, _)| row)
+            .collect();
+    }
+    let names = ["<kbd>gating</kbd>", "Must be"]
+        .map(str::to_owned)
+        .into_iter()
+        .chain(report.channels.iter().map(|channel| escaped(&channel.name)))
+        .collect();
+    let lines = rows.iter().map(|own| {
+        let gates = own.gates.iter().map(|gate| {
+            gate.map(|gate| format!("{} {}", badge(gate.status.word()), gate.figure())).unwrap_or_default()
+        });
+        let rule = format!("{}{}", if own.first.kind == Kind::RedLine { "red line: " } else { "" }, own.rule());
+        row([escaped(&own.label), escaped(&rule)].into_iter().chain(gates))
+    });
+    Section {
+        tail: if rows.len() < all { "\nThe other cells are under “Every gate”.\n" } else { "" },
+        ..Section::new(Worth::Grid, header(names), lines.collect())
+    }
+}
+
+fn gates(report: &Report) -> Section {
+    let mut gates: Vec<&Gate> = report.gates.iter().collect();
+    gates.sort_by_key(|gate| gate.status);
+    let line = |gate: &&Gate| {
+        let picture = format!("`{}`", gate.picture());
+        row([
+            badge(gate.status.word()),
+            escaped(&gate.name()),
+            escaped(&gate.evidence),
+            escaped(&gate.demand()),
+            picture,
+            gate.range(),
+            escaped(&gate.remarks()),
+        ])
+    };
+    let names = ["Status", "Gate", "Evidence", "Line", "", "Range", "Notes"].map(str::to_owned).to_vec();
+    // No limit has room for more rows than this, and each costs time to escape.
+    let section = Section::new(
+        Worth::Detail,
+        format!("{PICTURE_KEY}\n\n{}", header(names)),
+        gates.iter().take(8_000).map(line).collect(),
+    );
+    Section { left_off: gates.len().saturating_sub(8_000), ..section }
+        .folded(&format!("Every gate ({}) <kbd>gating</kbd>", number(gates.len() as f64)))
+}

@@ -1,0 +1,100 @@
+//! The report for a terminal. What matters most comes last, where it stays on screen.
+
+use super::terminal::{BOLD, DIM, Entry, PLAIN, badge, left, name, paint, paint_error, right, table};
+use super::words::{HOW_TO_ACCEPT, HOW_TO_RAMP, PICTURE_KEY, Part};
+use super::{Gate, Pooling, Report};
+use crate::findings::Verdict;
+use crate::gates::Status;
+use crate::policy::Kind;
+use crate::text::counted;
+
+/// Past this many gates, those that pass are only counted.
+const GATES_LISTED: usize = 200;
+
+pub fn render(report: &Report) -> String {
+    if report.verdict == Verdict::Error {
+        return report.findings.iter().map(|finding| paint_error(&finding.message)).collect::<Vec<_>>().join("\n");
+    }
+    let mut parts = vec![paint(BOLD, &report.title()) + "\n"];
+    parts.extend(
+        report
+            .gates
+            .chunk_by(|a, b| (a.kind, &a.outcome) == (b.kind, &b.outcome))
+            .map(|gates| gate_table(gates, report.gates.len() > GATES_LISTED)),
+    );
+    parts.push(paint(DIM, &format!("  {PICTURE_KEY}")) + "\n");
+    let lists = [
+        report.reference_only(),
+        report.older_cuts(),
+        report.broken_cases(),
+        report.policy_changes(),
+        report.warnings(),
+        report.excused(),
+        report.blocking(),
+    ];
+    parts.extend(lists.iter().filter(|part| !part.items.is_empty()).map(list));
+    parts.extend(report.lines_to_accept().map(|lines| paste(HOW_TO_ACCEPT, &lines)));
+    let channels = report.channels_in_order().into_iter().map(|channel| {
+        vec![
+            badge(channel.decision.word()),
+            name(&channel.name),
+            left(PLAIN, channel.standing().unwrap_or_default()),
+            left(PLAIN, &channel.next),
+        ]
+    });
+    parts.push(format!("{}\n{}", paint(BOLD, "Decisions"), table(&channels.collect::<Vec<_>>())));
+    parts.extend(report.lines_to_ramp().map(|lines| paste(HOW_TO_RAMP, &lines)));
+    let (tone, word) = report.verdict.word();
+    let footer: String = report.footer().iter().map(|line| paint(DIM, line) + "\n").collect();
+    parts.push(format!("{footer}{} {}\n", paint(tone.style(), &format!("{} {word}:", tone.mark())), report.meaning()));
+    parts.join("\n")
+}
+
+fn gate_table(gates: &[Gate], only_trouble: bool) -> String {
+    let (listed, unlisted): (Vec<&Gate>, Vec<&Gate>) =
+        gates.iter().partition(|gate| !only_trouble || gate.status < Status::Pass);
+    let title =
+        format!("{} on {}", if gates[0].kind == Kind::RedLine { "Red lines" } else { "Thresholds" }, gates[0].outcome);
+    let rest = (!unlisted.is_empty()).then(|| {
+        paint(
+            DIM,
+            &format!("  and {} with nothing to do; --format html lists all", counted(unlisted.len() as u64, "gate")),
+        ) + "\n"
+    });
+    format!(
+        "{} {}\n{}{}",
+        paint(BOLD, &title),
+        paint(DIM, "(gating)"),
+        table(&listed.into_iter().map(gate_row).collect::<Vec<_>>()),
+        rest.unwrap_or_default()
+    )
+}
+
+fn gate_row(gate: &Gate) -> Vec<Entry> {
+    let indent = if gate.pool == Some(Pooling::Member) { "  " } else { "" };
+    vec![
+        badge(gate.status.word()),
+        name(&format!("{indent}{}", gate.name())),
+        right(PLAIN, gate.figure()),
+        right(PLAIN, gate.rate.map(|rate| gate.beside(rate)).unwrap_or_default()),
+        left(gate.status.word().0.style(), gate.picture()),
+        left(PLAIN, gate.demand()),
+        left(DIM, gate.range()),
+        left(DIM, gate.remarks()),
+    ]
+}
+
+fn list(part: &Part) -> String {
+    let mut out = paint(BOLD, part.title) + "\n";
+    for item in &part.items {
+        let subject = item.subject.as_ref().map(|subject| paint(BOLD, subject) + ": ").unwrap_or_default();
+        let mark = if part.tone == super::words::Tone::Open { '!' } else { part.tone.mark() };
+        out += &format!("  {} {subject}{}\n", paint(part.tone.style(), &mark.to_string()), paint(PLAIN, &item.text));
+        item.next.iter().for_each(|next| out += &format!("    → {}\n", paint(PLAIN, next)));
+    }
+    out
+}
+
+fn paste(how: &str, lines: &str) -> String {
+    format!("{how}\n{lines}\n")
+}

@@ -1,0 +1,487 @@
+//! The sentences that every report shares, as plain text. Backticks mark names.
+
+use super::{Channel, Cut, Effect, Gate, Judge, Pooling, Report};
+use crate::change::Direction;
+use crate::code::Code;
+use crate::findings::{Decision, Finding, Verdict};
+use crate::gates::Status;
+use crate::gates::references::ReferenceScore;
+use crate::policy::Kind;
+use crate::stats::Bounds;
+use crate::text::{counted, exact_percent, list, number, percent, percent_beside, quoted};
+
+pub const NO_OVERALL_SCORE: &str = "There is no overall score, because an average can hide a failing channel.";
+pub const HOW_TO_ACCEPT: &str = "To accept, add this to the policy with your reason:";
+pub const HOW_TO_RAMP: &str = "To take the next step, set this under `rollout.current`:";
+pub const PICTURE_KEY: &str = "● is the rate, ━ the range that the evidence allows, ┃ the line.";
+
+/// How good something is. Each format has its own symbol and colour for it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Tone {
+    Bad,
+    Open,
+    Good,
+    Quiet,
+}
+
+impl Status {
+    pub(crate) fn word(self) -> (Tone, &'static str) {
+        match self {
+            Status::Fail => (Tone::Bad, "fail"),
+            Status::Inconclusive => (Tone::Open, "inconclusive"),
+            Status::Accumulating => (Tone::Open, "accumulating"),
+            Status::Pass => (Tone::Good, "pass"),
+            Status::Pooled => (Tone::Quiet, "pooled"),
+            Status::Ungated => (Tone::Quiet, "ungated"),
+        }
+    }
+}
+
+impl Decision {
+    pub fn word(self) -> (Tone, &'static str) {
+        match self {
+            Decision::Block => (Tone::Bad, "block"),
+            Decision::Hold => (Tone::Open, "hold"),
+            Decision::Ramp => (Tone::Good, "ramp"),
+        }
+    }
+}
+
+impl Verdict {
+    pub fn word(self) -> (Tone, &'static str) {
+        match self {
+            Verdict::Error => (Tone::Bad, "error"),
+            Verdict::Fail => (Tone::Bad, "fail"),
+            Verdict::Hold => (Tone::Open, "hold"),
+            Verdict::Pass => (Tone::Good, "pass"),
+        }
+    }
+}
+
+/// One line of a list.
+pub struct Item {
+    pub subject: Option<String>,
+    pub text: String,
+    /// Said once, after the last item that shares it.
+    pub next: Option<String>,
+}
+
+/// A titled list.
+pub struct Part {
+    pub title: &'static str,
+    pub tone: Tone,
+    pub items: Vec<Item>,
+}
+
+/// Joins the same words about many cells into one item.
+fn items(lines: impl Iterator<Item = Item>) -> Vec<Item> {
+    let mut groups: Vec<(Vec<String>, Item)> = Vec::new();
+    let mut places = foldhash::HashMap::default();
+    for mut item in lines {
+        let place = *places.entry((item.text.clone(), item.subject.is_some())).or_insert(groups.len());
+        let subject = item.subject.take();
+        if place == groups.len() {
+            groups.push((Vec::new(), item));
+        }
+        groups[place].0.extend(subject);
+    }
+    let mut items: Vec<Item> = groups
+        .into_iter()
+        .map(|(subjects, item)| Item { subject: (!subjects.is_empty()).then(|| list(subjects, 4)), ..item })
+        .collect();
+    for index in 1..items.len() {
+        if items[index].next == items[index - 1].next {
+            items[index - 1].next = None;
+        }
+    }
+    items
+}
+
+impl Finding {
+    /// The message without its subject, and what else a reviewer should know about it.
+    pub fn in_full(&self) -> String {
+        let notes = [
+            self.new
+                .map(|is_new| if is_new { "New in this change." } else { "Already failing on the base." }.to_owned()),
+            self.exempt
+                .as_ref()
+                .filter(|reason| self.new != Some(false) || !reason.contains("already"))
+                .map(|reason| format!("It does not block: {reason}.")),
+            self.accepted.as_ref().map(|reason| format!("Accepted: {}.", reason.trim_end_matches('.'))),
+            (!self.cases.is_empty()).then(|| {
+                format!(
+                    "Cases: {}{}",
+                    self.cases.iter().take(5).map(quoted).collect::<Vec<_>>().join(", "),
+                    if self.cases.len() > 5 { ", …" } else { "." }
+                )
+            }),
+        ];
+        let lead = if self.code == Code::PolicyLoosened { "looser policy: " } else { "" };
+        notes.into_iter().flatten().fold(format!("{lead}{}.", self.detail()), |text, note| format!("{text} {note}"))
+    }
+
+    fn item(&self) -> Item {
+        let text = self.in_full();
+        let text = if self.subject.is_some() { text } else { capitalized(&text) };
+        Item {
+            subject: self.subject.clone(),
+            text,
+            next: self.next.clone().filter(|_| self.accepted.is_none() && self.exempt.is_none()),
+        }
+    }
+}
+
+fn capitalized(text: &str) -> String {
+    let is_a_word = text
+        .split(' ')
+        .next()
+        .is_some_and(|word| word.bytes().all(|byte| byte.is_ascii_lowercase()) && !word.is_empty());
+    if is_a_word { text[..1].to_uppercase() + &text[1..] } else { text.to_owned() }
+}
+
+impl Report {
+    pub fn title(&self) -> String {
+        let is_provisional = self.set.as_ref().is_some_and(|set| set.provisional);
+        format!(
+            "{}{}",
+            self.name.as_deref().unwrap_or("evalgate"),
+            if is_provisional { " (provisional set)" } else { "" }
+        )
+    }
+
+    /// Worst first.
+    pub fn channels_in_order(&self) -> Vec<&Channel> {
+        let mut channels: Vec<_> = self.channels.iter().collect();
+        channels.sort_by_key(|channel| channel.decision);
+        channels
+    }
+
+    /// What the run's outcome means for whoever is waiting on it.
+    pub fn meaning(&self) -> &'static str {
+        match (self.verdict, self.exit_code) {
+            (Verdict::Error, _) => "The gate could not be evaluated, so the check fails.",
+            (Verdict::Fail, _) => "The check fails.",
+            (Verdict::Pass, _) => "The check passes.",
+            (Verdict::Hold, 0) => "Nothing blocks this change.",
+            (Verdict::Hold, _) => "Not every channel is cleared, so the check does not pass yet.",
+        }
+    }
+
+    pub fn blocking(&self) -> Part {
+        Part {
+            title: "What blocks",
+            tone: Tone::Bad,
+            items: items(self.findings.iter().filter(|finding| finding.blocking).map(Finding::item)),
+        }
+    }
+
+    /// What would block, but is exempt or accepted.
+    pub fn excused(&self) -> Part {
+        let excused = self.findings.iter().filter(|finding| finding.exempt.is_some() || finding.accepted.is_some());
+        Part { title: "Not blocking this change", tone: Tone::Open, items: items(excused.map(Finding::item)) }
+    }
+
+    pub fn warnings(&self) -> Part {
+        let is_warning = |finding: &&Finding| {
+            // A cut's effect is among the policy's changes, and missing papers are in the footer.
+            !finding.blocking
+                && finding.exempt.is_none()
+                && finding.accepted.is_none()
+                && !matches!(finding.code, Code::FixCutAdded | Code::SetUndocumented)
+        };
+        Part {
+            title: "Worth knowing",
+            tone: Tone::Open,
+            items: items(self.findings.iter().filter(is_warning).map(Finding::item)),
+        }
+    }
+
+    /// What the change does to the policy. What it loosens is a finding already.
+    pub fn policy_changes(&self) -> Part {
+        let edits = self.edits.iter().filter(|edit| edit.direction != Direction::Looser).map(|edit| {
+            let text =
+                format!("{}{}.", edit.text, if edit.direction == Direction::Stricter { " (stricter)" } else { "" });
+            Item {
+                subject: edit.cell.as_ref().map(ToString::to_string),
+                text: if edit.cell.is_some() { text } else { capitalized(&text) },
+                next: None,
+            }
+        });
+        Part {
+            title: "What this changes in the policy",
+            tone: Tone::Quiet,
+            items: items(edits.chain(self.cuts.iter().filter(|cut| cut.new).map(Cut::item))),
+        }
+    }
+
+    pub fn older_cuts(&self) -> Part {
+        Part {
+            title: "Fix cuts",
+            tone: Tone::Quiet,
+            items: self.cuts.iter().filter(|cut| !cut.new).map(Cut::item).collect(),
+        }
+    }
+
+    pub fn broken_cases(&self) -> Part {
+        let item = |gate: &Gate| {
+            let before = gate
+                .base
+                .as_ref()
+                .filter(|before| before.broken > 0 && matches!(gate.pool, None | Some(Pooling::Member)))?;
+            let ids: Vec<_> = before.broken_ids.iter().map(quoted).collect();
+            let ids = if ids.is_empty() {
+                String::new()
+            } else {
+                format!(": {}{}", ids.join(", "), if before.broken > ids.len() as u64 { ", …" } else { "" })
+            };
+            Some(Item {
+                subject: Some(gate.label.clone()),
+                text: format!("{} worse on {}{ids}", counted(before.broken, "case"), gate.outcome),
+                next: None,
+            })
+        };
+        Part { title: "Newly broken cases", tone: Tone::Quiet, items: self.gates.iter().filter_map(item).collect() }
+    }
+
+    /// Scores that never count: the policy's references, and each model judge's own rate.
+    pub fn reference_only(&self) -> Part {
+        let references = self.references.iter().map(|reference| Item {
+            subject: Some(reference.name.clone()),
+            text: reference.in_words(),
+            next: None,
+        });
+        let judge = |gate: &Gate| {
+            Some(Item {
+                subject: Some(format!("The judge in {}", gate.label)),
+                text: gate.judge.as_ref()?.in_words(&gate.outcome)?,
+                next: None,
+            })
+        };
+        Part {
+            title: "Reference only",
+            tone: Tone::Quiet,
+            items: references.chain(self.gates.iter().filter_map(judge)).collect(),
+        }
+    }
+
+    pub fn provenance(&self) -> Part {
+        let mut items = Vec::new();
+        let mut add = |subject: &str, text: Option<String>| {
+            items.extend(text.map(|text| Item { subject: Some(subject.to_owned()), text, next: None }))
+        };
+        if let Some(set) = &self.set {
+            add("Results", Some(format!("{} in {}", counted(set.rows, "row"), list(set.files.iter().map(quoted), 3))));
+            add(
+                "Intervals",
+                Some(format!(
+                    "{}, {} confidence",
+                    if set.bounds == Bounds::Wilson { "Wilson" } else { "sequential" },
+                    exact_percent(set.confidence)
+                )),
+            );
+            add("Owner", set.owner.clone());
+            add("Method", set.method.clone());
+            add(
+                "Sampled",
+                set.sampled.as_ref().map(|day| {
+                    set.fresh_until.as_ref().map_or(day.clone(), |until| format!("{day}, fresh until {until}"))
+                }),
+            );
+            set.strata.iter().for_each(|(name, reason)| add(&format!("Split by {name}"), reason.clone()));
+        }
+        Part { title: "The eval set", tone: Tone::Quiet, items }
+    }
+
+    pub fn footer(&self) -> Vec<String> {
+        let Some(set) = &self.set else { return Vec::new() };
+        let short = |commit: &str| quoted(commit.chars().take(7).collect::<String>());
+        let commits = match (self.commit.as_deref().map(short), self.base.as_deref().map(short)) {
+            (Some(commit), Some(base)) => format!("Commit {commit} against {base}, results"),
+            (None, Some(base)) => format!("Against {base}, results"),
+            (Some(commit), None) => format!("Commit {commit}, results"),
+            (None, None) => "Results".to_owned(),
+        };
+        let blended = (!set.may_blend.is_empty())
+            .then(|| format!("The policy lets rows blend by {}.", list(set.may_blend.iter().map(quoted), 3)));
+        let undocumented = self
+            .findings
+            .iter()
+            .filter(|finding| finding.code == Code::SetUndocumented)
+            .map(|finding| finding.item().text);
+        [format!("{NO_OVERALL_SCORE} {commits} {}.", quoted(&set.hash))]
+            .into_iter()
+            .chain(blended)
+            .chain(undocumented)
+            .collect()
+    }
+
+    pub fn lines_to_accept(&self) -> Option<String> {
+        (!self.acceptances.is_empty()).then(|| {
+            self.acceptances
+                .iter()
+                .take(30)
+                .fold("accepted:".to_owned(), |lines, entry| format!("{lines}\n  - {}", crate::text::printable(entry)))
+        })
+    }
+
+    pub fn lines_to_ramp(&self) -> Option<String> {
+        let steps =
+            self.channels.iter().filter(|_| self.exit_code == 0).filter_map(|channel| channel.next_step.as_deref());
+        steps.take(30).map(crate::text::printable).reduce(|lines, line| format!("{lines}\n{line}"))
+    }
+}
+
+impl Channel {
+    /// `10%`, or `10% → 50%` when it has earned a step.
+    pub fn standing(&self) -> Option<String> {
+        let earned = self
+            .allowed
+            .filter(|allowed| Some(*allowed) > self.current)
+            .map(|allowed| format!(" → {}", exact_percent(allowed)));
+        Some(exact_percent(self.current?) + &earned.unwrap_or_default())
+    }
+}
+
+impl Cut {
+    fn item(&self) -> Item {
+        let rate = |rate: Option<f64>, cases: u64| {
+            rate.map_or("no cases".to_owned(), |rate| format!("{} of {}", percent(rate), number(cases as f64)))
+        };
+        let effect = |own: &Effect| {
+            format!(
+                " {}, {}: {} → {}.",
+                own.label,
+                own.outcome,
+                rate(own.before, own.cases_before),
+                rate(own.after, own.cases_after)
+            )
+        };
+        let more = self
+            .effects
+            .len()
+            .checked_sub(3)
+            .filter(|more| *more > 0)
+            .map(|more| format!(" And {}.", counted(more as u64, "more gate")));
+        let reason = self.reason.as_ref().map(|reason| format!(" Reason: {reason}"));
+        let details: String = self.effects.iter().take(3).map(effect).chain(more).chain(reason).collect();
+        let subject = format!("{} for {}", if self.new { "New fix cut" } else { "Fix cut" }, self.selects);
+        Item {
+            subject: Some(subject),
+            text: format!("drops {} from before {}.{details}", counted(self.rows, "row"), self.at),
+            next: None,
+        }
+    }
+}
+
+impl ReferenceScore {
+    fn in_words(&self) -> String {
+        match (self.score, self.cases) {
+            _ if !self.channels.is_empty() => {
+                list(self.channels.iter().map(|channel| format!("{} {}", channel.name, channel.in_words())), 12)
+            }
+            (Some(score), Some(cases)) => format!("{} of {}", percent(score), counted(cases, "case")),
+            (Some(score), None) => percent(score),
+            (None, _) => "no score".to_owned(),
+        }
+    }
+}
+
+impl Judge {
+    fn in_words(&self, outcome: &str) -> Option<String> {
+        let [agreed, checked, missed] = [self.agreed, self.checked, self.missed].map(|count| number(count as f64));
+        Some(format!(
+            "says {} {outcome}; it agrees with people on {agreed} of {checked}, and missed {missed} of {}",
+            percent(self.rate?),
+            counted(self.errors, "error")
+        ))
+    }
+}
+
+impl Gate {
+    /// `≥ 90%` or `< 2%`.
+    pub fn demand(&self) -> String {
+        self.line.map_or("none".to_owned(), |line| {
+            format!("{} {}", if self.kind == Kind::RedLine { "<" } else { "≥" }, exact_percent(line))
+        })
+    }
+
+    /// The label, with how its cells are pooled.
+    pub fn name(&self) -> String {
+        format!("{}{}", self.label, self.pool_note())
+    }
+
+    pub fn pool_note(&self) -> &'static str {
+        match self.pool {
+            Some(Pooling::Summed) => " (pool)",
+            Some(Pooling::TrafficWeighted) => " (traffic-weighted)",
+            Some(Pooling::Member) | None => "",
+        }
+    }
+
+    /// `48/50`. A weighted or corrected rate is not a count over cases, so those show the rate.
+    pub fn figure(&self) -> String {
+        match self.rate {
+            None if self.cases == 0 => "no cases".to_owned(),
+            None => "no rate".to_owned(),
+            Some(rate) if self.judge.is_some() || self.pool == Some(Pooling::TrafficWeighted) => {
+                format!("{} of {}", self.beside(rate), number(self.cases as f64))
+            }
+            Some(_) => format!("{}/{}", number(self.count), number(self.cases as f64)),
+        }
+    }
+
+    pub fn beside(&self, rate: f64) -> String {
+        self.line.map_or_else(|| percent(rate), |line| percent_beside(rate, line))
+    }
+
+    pub fn range(&self) -> String {
+        self.rate.map_or(String::new(), |_| {
+            format!("{}–{}", self.beside(self.lower).trim_end_matches('%'), self.beside(self.upper))
+        })
+    }
+
+    /// What else there is to say: cases needed, pending, cut, the base's rate, the reason for having no line.
+    pub fn remarks(&self) -> String {
+        let amount = |count: u64, what: &str| (count > 0).then(|| format!("{} {what}", number(count as f64)));
+        let before = self.base.as_ref().and_then(|before| before.rate).filter(|rate| Some(*rate) != self.rate);
+        let remarks = [
+            self.cases_needed.map(|cases| format!("needs {} more", number(cases as f64))),
+            amount(self.pending, "pending"),
+            amount(self.cut, "cut"),
+            before.map(|rate| format!("was {}", percent(rate))),
+            self.reason.clone().filter(|_| self.status == Status::Ungated),
+        ];
+        remarks.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    }
+
+    /// The rates at the two ends of a picture. The line is in the middle.
+    pub fn axis(&self) -> (f64, f64) {
+        self.line.map_or((0.0, 1.0), |line| (line - line.min(1.0 - line), line + line.min(1.0 - line)))
+    }
+
+    /// The interval against the line, in 17 characters. An arrow means that the rate is off the scale.
+    pub fn picture(&self) -> String {
+        const HALF: f64 = 8.0;
+        let (from, to) = self.axis();
+        // Rounding away from the middle keeps a bound on its own side of the line.
+        let column = |rate: f64| {
+            let offset = (rate - (from + to) / 2.0) / (to - from) * 2.0 * HALF;
+            (HALF + (offset.abs() - 1e-9).ceil().min(HALF).copysign(offset)) as usize
+        };
+        let mut picture = ['·'; 17];
+        self.rate.iter().for_each(|_| {
+            picture.iter_mut().take(column(self.upper) + 1).skip(column(self.lower)).for_each(|mark| *mark = '━')
+        });
+        self.line.iter().for_each(|_| picture[HALF as usize] = '┃');
+        self.rate.iter().for_each(|&rate| {
+            picture[column(rate)] = if rate < from - 1e-9 {
+                '◀'
+            } else if rate > to + 1e-9 {
+                '▶'
+            } else {
+                '●'
+            }
+        });
+        picture.iter().collect()
+    }
+}

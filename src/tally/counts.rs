@@ -1,0 +1,162 @@
+//! Counts of cases. Fractions are summed in fixed point, so the order of rows changes no figure.
+
+use std::ops::AddAssign;
+
+use crate::policy::Repeats;
+
+/// A sum with 64 binary places.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Fixed(i128);
+
+impl Fixed {
+    pub const ONE: Fixed = Fixed(1 << 64);
+
+    pub fn of(value: f64) -> Fixed {
+        Fixed((value * Self::ONE.0 as f64) as i128)
+    }
+
+    pub fn value(self) -> f64 {
+        self.0 as f64 / Self::ONE.0 as f64
+    }
+
+    pub fn minus(self, other: Fixed) -> Fixed {
+        Fixed(self.0.saturating_sub(other.0))
+    }
+
+    /// The whole number that it is, give or take a query's rounding.
+    pub fn whole(self) -> Option<u64> {
+        let value = self.value();
+        ((value - value.round()).abs() < 1e-3).then_some(value.round() as u64)
+    }
+}
+
+impl AddAssign for Fixed {
+    fn add_assign(&mut self, other: Fixed) {
+        self.0 = self.0.saturating_add(other.0);
+    }
+}
+
+/// One case's scored rows under one outcome.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Marks {
+    pub bad: u32,
+    pub good: u32,
+}
+
+impl Marks {
+    pub fn plus(self, other: Marks) -> Marks {
+        Marks { bad: self.bad.saturating_add(other.bad), good: self.good.saturating_add(other.good) }
+    }
+
+    /// How bad the case is, from 0 to 1. None while it is pending.
+    #[inline]
+    pub fn badness(self, repeats: Repeats) -> Option<Fixed> {
+        match self {
+            Marks { bad: 0, good: 0 } => None,
+            Marks { bad: 0, .. } => Some(Fixed(0)),
+            Marks { bad, good } if good > 0 && repeats == Repeats::Mean => {
+                Some(Fixed(Fixed::ONE.0 * i128::from(bad) / (i128::from(bad) + i128::from(good))))
+            }
+            _ => Some(Fixed::ONE),
+        }
+    }
+}
+
+/// A running total for one cell and outcome.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sums {
+    pub rows: u64,
+    pub bad_rows: u64,
+    pub cases: Fixed,
+    pub bad: Fixed,
+    pub bad_cases: Fixed,
+}
+
+impl Sums {
+    #[inline]
+    pub fn add_case(&mut self, marks: Marks, repeats: Repeats) {
+        let Some(badness) = marks.badness(repeats) else { return };
+        self.rows += u64::from(marks.bad) + u64::from(marks.good);
+        self.cases += Fixed::ONE;
+        if marks.bad > 0 {
+            self.bad_rows += u64::from(marks.bad);
+            self.bad += badness;
+            self.bad_cases += Fixed::ONE;
+        }
+    }
+
+    /// Adds a row that stands for `weight` cases.
+    #[inline]
+    pub fn add_row(&mut self, is_bad: bool, weight: Fixed) {
+        self.rows += 1;
+        self.cases += weight;
+        if is_bad {
+            self.bad_rows += 1;
+            self.bad += weight;
+            self.bad_cases += weight;
+        }
+    }
+
+    pub fn merge(&mut self, other: &Sums) {
+        self.rows += other.rows;
+        self.bad_rows += other.bad_rows;
+        self.cases += other.cases;
+        self.bad += other.bad;
+        self.bad_cases += other.bad_cases;
+    }
+
+    /// The totals, in a cell of `all_cases` cases with or without a label.
+    pub fn counts(&self, all_cases: u64) -> Counts {
+        let cases = self.cases.value().round() as u64;
+        Counts {
+            rows: self.rows,
+            bad_rows: self.bad_rows,
+            cases,
+            bad: self.bad.value().min(cases as f64),
+            bad_cases: (self.bad_cases.value() - 1e-6).ceil() as u64,
+            pending: all_cases.saturating_sub(cases),
+        }
+    }
+}
+
+/// The evidence for one outcome in a cell or a pool.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Counts {
+    /// Scored rows.
+    pub rows: u64,
+    /// Those that are bad.
+    pub bad_rows: u64,
+    /// Cases with a scored row.
+    pub cases: u64,
+    /// The sum of each case's share of bad rows.
+    pub bad: f64,
+    /// Cases with any bad row.
+    pub bad_cases: u64,
+    /// Cases with no scored row.
+    pub pending: u64,
+}
+
+impl Counts {
+    /// `bad` of `cases`, each with one row.
+    pub fn of(bad: u64, cases: u64) -> Self {
+        Self { rows: cases, bad_rows: bad, cases, bad: bad as f64, bad_cases: bad, pending: 0 }
+    }
+
+    /// The share that is bad; None with no cases.
+    pub fn bad_rate(&self) -> Option<f64> {
+        (self.cases > 0).then(|| self.bad / self.cases as f64)
+    }
+}
+
+impl std::iter::Sum for Counts {
+    fn sum<I: Iterator<Item = Counts>>(parts: I) -> Counts {
+        parts.fold(Counts::default(), |sum, part| Counts {
+            rows: sum.rows + part.rows,
+            bad_rows: sum.bad_rows + part.bad_rows,
+            cases: sum.cases.saturating_add(part.cases),
+            bad: sum.bad + part.bad,
+            bad_cases: sum.bad_cases.saturating_add(part.bad_cases),
+            pending: sum.pending.saturating_add(part.pending),
+        })
+    }
+}

@@ -1,0 +1,47 @@
+//! Sharing jobs among threads, with the same outcome on any number of them.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::problem::{Problem, Result};
+
+/// The cores that may be used, or `EVALGATE_THREADS`.
+pub fn count() -> usize {
+    let asked = std::env::var("EVALGATE_THREADS").ok().and_then(|threads| threads.parse().ok());
+    asked.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from)).clamp(1, 16)
+}
+
+/// A panic is passed on when its thread is joined, so a poisoned lock needs no handling of its own.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Gives each job to one worker. Of several failures, the earliest job's is returned.
+pub fn share<W: Send, J: Send>(
+    workers: &mut [W],
+    jobs: impl Iterator<Item = Result<J>> + Send,
+    work: impl Fn(&mut W, J) -> Result<()> + Sync,
+) -> Result<()> {
+    let mut jobs = jobs.fuse();
+    let ahead: Vec<_> = jobs.by_ref().take(workers.len()).collect();
+    let helpers = ahead.len().saturating_sub(1);
+    let queue = Mutex::new(ahead.into_iter().chain(jobs).enumerate());
+    let failure = Mutex::new(None::<(usize, Problem)>);
+    let run = |worker: &mut W| {
+        while lock(&failure).is_none() {
+            let Some((index, job)) = lock(&queue).next() else { break };
+            if let Err(problem) = job.and_then(|job| work(worker, job)) {
+                let mut failure = lock(&failure);
+                *failure = failure.take().into_iter().chain([(index, problem)]).min_by_key(|(index, _)| *index);
+            }
+        }
+    };
+    if let Some((own, others)) = workers.split_first_mut() {
+        std::thread::scope(|scope| {
+            for worker in &mut others[..helpers] {
+                scope.spawn(|| run(worker));
+            }
+            run(own);
+        });
+    }
+    lock(&failure).take().map_or(Ok(()), |(_, problem)| Err(problem))
+}
