@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::text::{fold, loose, same, yaml};
+use crate::text::{fold, loose, yaml};
 
 /// Stratum names with their values, in the policy's order. A pool or a channel leaves some strata out.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -36,11 +36,6 @@ impl Cell {
         let mut parts: Vec<_> = self.0.iter().map(|(name, value)| (loose(name), fold(value))).collect();
         parts.sort();
         CellKey(parts)
-    }
-
-    /// Whether this cell has every value that `wider` has.
-    pub fn is_within(&self, wider: &Cell) -> bool {
-        wider.0.iter().all(|(name, value)| self.get(name).is_some_and(|own| same(own, value)))
     }
 
     /// The `match:` that selects this cell.

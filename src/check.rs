@@ -40,9 +40,10 @@ impl Check {
     }
 
     /// The gates alone, with no base and no findings.
-    pub fn evaluate(&self, policy: Policy, context: &Context) -> Result<Evaluation, Problems> {
+    pub fn evaluate(&self) -> Result<Evaluation, Problems> {
+        let policy = self.load()?;
         let (folder, today) = (Folder::of(&self.policy), policy.day_of(self.now));
-        let tally = Tally::of(&policy.results.input(&folder)?, &policy, context)?;
+        let tally = Tally::of(&policy.results.input(&folder)?, &policy, &Context::of(&policy))?;
         Evaluation::new(policy, tally, &folder, today)
     }
 

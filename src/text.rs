@@ -143,6 +143,20 @@ fn printable_json(value: &str) -> String {
     serde_json::Value::from(value).to_string().chars().map(escape).collect()
 }
 
+/// Indented JSON, ending in a newline.
+pub fn json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string_pretty(value).expect("every map that evalgate writes has text keys") + "\n"
+}
+
+/// The lower-case words of a name in any style: `grading.failureReason` has three.
+pub fn words(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    for (before, c) in " ".chars().chain(name.chars()).zip(name.chars()) {
+        spaced.extend((before.is_lowercase() && c.is_uppercase()).then_some(' ').into_iter().chain(c.to_lowercase()));
+    }
+    spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_owned).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -158,9 +172,4 @@ mod tests {
     fn numbers_are_grouped() {
         assert_eq!([0.0, 14.25, 100.0, 1234567.5].map(number), ["0", "14.25", "100", "1,234,567.5"]);
     }
-}
-
-/// Indented JSON, ending in a newline.
-pub fn json(value: &impl serde::Serialize) -> String {
-    serde_json::to_string_pretty(value).expect("every map that evalgate writes has text keys") + "\n"
 }

@@ -68,6 +68,11 @@ impl Edits {
     }
 }
 
+/// None is no limit.
+fn is_lower_limit(before: &Option<f64>, after: &Option<f64>) -> bool {
+    after.is_some() && (before.is_none() || after < before)
+}
+
 pub fn of_settings(change: &Change, head: &Evaluation) -> Vec<Edit> {
     let Policy {
         results,
@@ -118,12 +123,7 @@ pub fn of_settings(change: &Change, head: &Evaluation) -> Vec<Edit> {
     );
     let show_drop =
         |most: &Option<f64>| most.map_or("off".to_owned(), |most| format!("allows a drop of {}", exact_percent(most)));
-    edits.moved(
-        "the regression test:",
-        [*max_drop, after.max_drop],
-        |a, b| b.is_some() && (a.is_none() || b < a),
-        show_drop,
-    );
+    edits.moved("the regression test:", [*max_drop, after.max_drop], is_lower_limit, show_drop);
     edits.removed_cuts(fix_cuts, change, after);
     edits.rollout(rollout.as_ref(), after);
     edits.eval_set(
@@ -196,7 +196,7 @@ impl Edits {
 
     fn strata(&mut self, before: &[Stratum], after: &Policy) {
         // The values make the cells, which `gate_edits` compares.
-        for stratum @ Stratum { name, field, derive, default, values: _, reason: _, span: _ } in before {
+        for stratum @ Stratum { name, field, derive, default, values: _, reason: _ } in before {
             let Some(now) = same_stratum(stratum, after).map(|index| &after.strata[index]) else {
                 self.note(Direction::Looser, format!("results are no longer split by {}", quoted(name)));
                 continue;
@@ -301,11 +301,10 @@ impl Edits {
             self.looser_if(end(&is) > end(was), format!("refresh_every {was:#} → {is:#}"));
         }
         self.moved("provisional", [*provisional, after.provisional], |_, is| *is, bool::to_string);
-        self.looser_if(
-            traffic.is_some() && after.traffic.is_none(),
-            "the traffic file is removed, so drift goes unchecked",
-        );
-        self.moved("max_drift", [*max_drift, after.max_drift], |a, b| b < a, |rate| exact_percent(*rate));
+        self.looser_if(traffic.is_some() && after.traffic.is_none(), "the traffic file is removed");
+        self.moved("max_drift", [*max_drift, after.max_drift], is_lower_limit, |rate| {
+            rate.map_or("none".to_owned(), exact_percent)
+        });
         self.moved(
             "min_risk_share",
             [*min_risk_share, after.min_risk_share],

@@ -100,7 +100,10 @@ impl Pairing {
         };
         let mut parts = vec![empty.clone(); if head.tally.rows < 50_000 { 1 } else { threads::count() }];
         let shards = base.tally.shards.iter().zip(&head.tally.shards).map(Ok);
-        threads::share(&mut parts, shards, |pairing, (before, after)| Ok(pairing.add_shards(&sides, [before, after])))?;
+        threads::share(&mut parts, shards, |pairing, (before, after)| {
+            pairing.add_shards(&sides, [before, after]);
+            Ok(())
+        })?;
         Ok(parts.iter().fold(empty, |mut whole, part| {
             whole
                 .shifts

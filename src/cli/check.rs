@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use clap::Args;
 
-use super::{PolicyArgs, output};
+use super::PolicyArgs;
 use crate::change::Revision;
 use crate::check::Check;
 use crate::findings::Verdict;
 use crate::input::Folder;
+use crate::output;
 use crate::report::{Format, Report};
 use crate::text::{counted, printable};
 

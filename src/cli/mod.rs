@@ -1,7 +1,8 @@
 //! The command line: arguments in, text and an exit code out.
 
 mod check;
-pub mod output;
+mod set;
+mod start;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -13,6 +14,7 @@ use jiff::Timestamp;
 use crate::check::Check;
 use crate::problem::{Problem, Problems};
 use crate::report::terminal::paint_error;
+use crate::{github, output};
 
 const EXIT_CODES: &str = "Exit codes: 0 pass, or a hold that may merge; 1 something blocks; 2 error; 3 not proved yet.";
 
@@ -29,10 +31,28 @@ enum Command {
     /// Gate the results: ramp, hold or block for each channel
     #[command(after_help = EXIT_CODES)]
     Check(check::CheckArgs),
+    /// Show each cell's rate and interval, worst first, with no policy
+    Split(start::SplitArgs),
+    /// Write a policy and a workflow from a results file
+    Init(start::InitArgs),
+    /// Say what to label next, and where only fixing the agent helps
+    Plan(set::PlanArgs),
+    /// Draw the next batch to label from a traffic export
+    #[command(after_help = "The draw is keyed by the secret in EVALGATE_SEED, or else by a random one.")]
+    Sample(set::SampleArgs),
+    /// Look for a field that drives failures and is not a stratum yet
+    Audit(set::PlanArgs),
     /// Check a policy, as far as can be done without its results
     Validate(PolicyArgs),
     /// Print the policy's JSON Schema
     Schema,
+    /// Run as a GitHub Action, configured by GITHUB_* and EVALGATE_* variables
+    Action,
+    /// Post a saved JSON report from a workflow_run job, for pull requests from forks
+    Post {
+        /// The report that the gate's run uploaded
+        report: PathBuf,
+    },
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -50,6 +70,18 @@ struct PolicyArgs {
 impl PolicyArgs {
     fn check(&self) -> Check {
         Check::of(self.policy.clone(), self.now.unwrap_or_else(Timestamp::now))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Listing {
+    Text,
+    Json,
+}
+
+impl Listing {
+    fn print<T: serde::Serialize>(self, value: &T, text: impl FnOnce(&T) -> String) -> Result<u8> {
+        output::print(&if self == Listing::Json { crate::text::json(value) } else { text(value) }).map(|()| 0)
     }
 }
 
@@ -74,6 +106,13 @@ pub fn run() -> ExitCode {
 fn dispatch(command: Command) -> Result<u8> {
     match command {
         Command::Check(args) => check::check(args),
+        Command::Split(args) => start::split(args),
+        Command::Init(args) => start::init(args),
+        Command::Plan(args) => set::plan(&args),
+        Command::Sample(args) => set::sample(args),
+        Command::Audit(args) => set::audit(&args),
+        Command::Action => github::action(),
+        Command::Post { report } => github::post(&report),
         Command::Validate(args) => check::validate(&args),
         Command::Schema => output::print(&crate::text::json(&crate::policy::schema())).map(|()| 0),
         Command::Completions { shell } => {

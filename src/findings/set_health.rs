@@ -20,7 +20,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
 }
 
 fn owner(head: &Evaluation) -> &str {
-    head.policy.eval_set.owner.as_deref().unwrap_or("its owner")
+    head.policy.eval_set.owner.as_deref().unwrap_or("the set's owner")
 }
 
 fn age(facts: &Facts) -> Option<Finding> {
@@ -68,7 +68,7 @@ fn provisional(facts: &Facts) -> Option<Finding> {
 
 /// Red-line cells are left out: they are over-sampled on purpose.
 fn drift(head: &Evaluation, cells: &[usize]) -> Option<Finding> {
-    let (traffic, most) = (head.traffic.as_ref()?, head.policy.eval_set.max_drift);
+    let (traffic, most) = (head.traffic.as_ref()?, head.policy.eval_set.max_drift?);
     let plain: Vec<_> = cells
         .iter()
         .filter(|&&cell| !head.has_red_line(cell))
@@ -92,7 +92,7 @@ fn drift(head: &Evaluation, cells: &[usize]) -> Option<Finding> {
     );
     (distance > most + 1e-12).then(|| {
         Finding::warning(Code::SetDrifted, message)
-            .next(format!("Ask {} to top it up with `evalgate sample`.", owner(head)))
+            .next(format!("Ask {} to top it up with `evalgate sample --proportional`.", owner(head)))
     })
 }
 

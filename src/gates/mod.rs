@@ -13,6 +13,7 @@ use jiff::civil::Date;
 
 pub use needs::Needs;
 pub use status::{Estimate, Evidence, Standard, Status, holding};
+pub use traffic::Traffic;
 
 use crate::cell::Cell;
 use crate::input::Tree;
@@ -80,6 +81,10 @@ impl Policy {
 impl Evaluation {
     pub fn new(policy: Policy, tally: Tally, tree: &dyn Tree, today: Date) -> Result<Self, Problems> {
         let traffic = traffic::read(&policy, tree)?;
+        Self::with_traffic(policy, tally, traffic, today)
+    }
+
+    pub fn with_traffic(policy: Policy, tally: Tally, traffic: Option<Traffic>, today: Date) -> Result<Self, Problems> {
         let mut evaluation = Self::without_gates(policy, tally, traffic, &[])?;
         evaluation.assignment = coverage::check(&evaluation.policy, &evaluation.grid, today)?;
         evaluation.gates = evaluation.build_gates()?;
@@ -90,19 +95,14 @@ impl Evaluation {
     /// The gates that a policy would have over `cells`, with no evidence. This is all there is of a base without results.
     pub fn empty(policy: Policy, cells: &[Vec<Arc<str>>], tree: &dyn Tree, today: Date) -> Result<Self> {
         let traffic = traffic::read(&policy, tree).ok().flatten();
-        let tally = Tally { lanes: vec![0; policy.measures.len()], ..Tally::default() };
+        let tally = Tally::empty(&policy);
         let mut evaluation = Self::without_gates(policy, tally, traffic, cells)?;
         evaluation.assignment = evaluation.grid.assign(&evaluation.policy, today);
         evaluation.gates = evaluation.build_gates()?;
         Ok(evaluation)
     }
 
-    fn without_gates(
-        policy: Policy,
-        tally: Tally,
-        traffic: Option<traffic::Traffic>,
-        more: &[Vec<Arc<str>>],
-    ) -> Result<Self> {
+    fn without_gates(policy: Policy, tally: Tally, traffic: Option<Traffic>, more: &[Vec<Arc<str>>]) -> Result<Self> {
         let (busy, idle): (Vec<_>, Vec<_>) = traffic.iter().flatten().partition(|(_, count)| *count > 0.0);
         let occupied: Vec<_> =
             tally.cells.iter().map(|cell| &cell.values[..]).chain(busy.iter().map(|(values, _)| &values[..])).collect();

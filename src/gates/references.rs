@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::input::{Input, Survey, Tree};
-use crate::policy::{Kind, Measure, Policy, Question, Reference, ReferenceSource, Results, Span, Stratum};
+use crate::policy::{Kind, Measure, Policy, Question, Reference, ReferenceSource, Results, Stratum};
 use crate::problem::Problems;
 use crate::tally::{Context, Counts, Tally};
 
@@ -43,8 +43,7 @@ pub fn score(reference: &Reference, policy: &Policy, tree: &dyn Tree) -> Result<
         .find(|id| id.iter().all(|field| has(field)))
         .unwrap_or_default();
     let results = Results { id, repeats: policy.results.repeats, ..Results::of_files(Vec::new()) };
-    let mut plain =
-        Policy::new(results, vec![channel.clone().unwrap_or_else(|| Stratum::of_field("_file", Span::default()))]);
+    let mut plain = Policy::new(results, vec![channel.clone().unwrap_or_else(|| Stratum::of_field("_file"))]);
     let gated = policy
         .measures
         .iter()

@@ -16,10 +16,6 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn at(path: &Path) -> Self {
-        Self { name: tidy(&path.to_string_lossy()), path: path.to_owned() }
-    }
-
     pub fn file_name(&self) -> &str {
         self.name.rsplit('/').next().unwrap_or_default()
     }

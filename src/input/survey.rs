@@ -93,6 +93,18 @@ impl Survey {
         self.columns.iter().find(|column| column.name == name).or_else(loosely)
     }
 
+    /// Whether it is one row such as `{"accuracy": 0.96}`.
+    pub fn is_only_a_total(&self) -> bool {
+        let is_a_rate = |name: &str| {
+            ["acc", "rate", "total", "mean", "average", "overall", "f1", "score", "passed"]
+                .iter()
+                .any(|word| name.to_lowercase().contains(word))
+        };
+        self.rows == 1
+            && self.column("id").is_none()
+            && self.columns.iter().any(|column| column.numbers > 0 && is_a_rate(&column.name))
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
         self.columns.iter().map(|column| column.name.as_str())
     }

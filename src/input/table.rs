@@ -83,7 +83,9 @@ impl Shape for Columns<'_> {
             self.check_width(record, &worker.row).map_err(|problem| problem.at(position()))?;
         }
         for &(column, key) in &self.wanted {
-            worker.row.set(key, record.get(column).unwrap_or_default());
+            let cell = record.get(column).unwrap_or_default();
+            // A labelling sheet marks text that a spreadsheet would take for a formula.
+            worker.row.set(key, if matches!(cell, [b'\'', b'=' | b'+' | b'-' | b'@', ..]) { &cell[1..] } else { cell });
         }
         worker.emit(position)
     }

@@ -159,7 +159,7 @@ pub const EVAL_SET: &[Key] = &[
     key("refresh_every", Text, "How long a sample lasts, such as 90d."),
     key("provisional", Flag, "The set was not drawn from real traffic yet."),
     key("traffic", Text, "A file with the strata's columns and `count`."),
-    key("max_drift", Rate, "How far the cases' mix may be from the traffic's. Default 10%."),
+    key("max_drift", Rate, "How far the cases' mix may be from the traffic's. Needs `traffic`."),
     key("min_risk_share", Rate, "The share of a channel's cases that red-line cells should hold. Default 30%."),
     key("hide_case_ids", Flag, "No report names a case."),
 ];

@@ -23,7 +23,7 @@ use jiff::civil::Date;
 
 pub use cuts::FixCut;
 pub use grid::{Assignment, Grid, MOST_CELLS, has_red_line, too_many_cells};
-pub use matcher::{AnyOf, Matcher, Pattern, Term};
+pub use matcher::{AnyOf, Matcher};
 pub use outcomes::{Question, Test};
 pub use records::{Acceptance, EvalSet, Reference, ReferenceSource};
 pub use results::{Repeats, Results};
@@ -31,7 +31,7 @@ pub use rollout::{ONLY_CHANNEL, Rollout, Standing};
 pub use rules::{Kind, Measure, Rule};
 pub use schema::schema;
 pub use strata::{Derive, KEPT_APART, Stratum, bucket_labels, stratum_named};
-pub use yaml::{At, Document, Span};
+pub use yaml::{At, Document};
 
 use crate::cell::Cell;
 use crate::input::{Source, Tree};
@@ -188,6 +188,11 @@ impl Policy {
                 .chain([name.as_str()])
                 .any(|own| loose(own) == loose(field) && !is_expected(own))
         })
+    }
+
+    /// The matchers that may name any field: `where`, and the cuts'.
+    pub fn row_matchers(&self) -> impl Iterator<Item = &Matcher> {
+        self.fix_cuts.iter().map(|cut| &cut.selects).chain([&self.results.only])
     }
 
     /// The matchers of rules, cuts and `absent`.

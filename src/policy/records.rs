@@ -36,7 +36,7 @@ pub struct EvalSet {
     pub refresh_every: Option<jiff::Span>,
     pub provisional: bool,
     pub traffic: Option<String>,
-    pub max_drift: f64,
+    pub max_drift: Option<f64>,
     pub min_risk_share: f64,
     pub hide_case_ids: bool,
     pub span: Span,
@@ -51,7 +51,7 @@ impl Default for EvalSet {
             refresh_every: None,
             provisional: false,
             traffic: None,
-            max_drift: 0.1,
+            max_drift: None,
             min_risk_share: 0.3,
             hide_case_ids: false,
             span: Span::default(),
@@ -102,6 +102,13 @@ pub fn eval_set(reader: &Reader, node: &Node, policy: &Policy, today: Date) -> O
             Problem::policy(format!("{day} lies in the future")).help("use the day the set was drawn"),
         );
     }
+    if let Some(node) = table.get("max_drift").filter(|_| !table.mentions("traffic")) {
+        reader.note(
+            node.span,
+            Problem::policy("`max_drift` has no traffic to compare with")
+                .help("add `traffic`; `evalgate sample --traffic` writes the file"),
+        );
+    }
     let period =
         |node| reader.parsed(node, "a period of days or more", "write one such as 90d, 12w or 3 months", period);
     Some(EvalSet {
@@ -111,7 +118,7 @@ pub fn eval_set(reader: &Reader, node: &Node, policy: &Policy, today: Date) -> O
         refresh_every: table.get("refresh_every").and_then(period),
         provisional: reader.flag(table.get("provisional")).unwrap_or(defaults.provisional),
         traffic: reader.string(table.get("traffic")),
-        max_drift: reader.rate(table.get("max_drift")).unwrap_or(defaults.max_drift),
+        max_drift: reader.rate(table.get("max_drift")),
         min_risk_share: reader.rate(table.get("min_risk_share")).unwrap_or(defaults.min_risk_share),
         hide_case_ids: reader.flag(table.get("hide_case_ids")).unwrap_or(defaults.hide_case_ids),
         span: table.span,

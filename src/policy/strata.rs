@@ -6,9 +6,9 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use super::keys;
 use super::reader::Reader;
-use super::yaml::{At, Node, Span, Value};
+use super::yaml::{At, Node, Value};
 use crate::problem::Problem;
-use crate::text::{fold, loose, quoted, same};
+use crate::text::{fold, loose, quoted, same, yaml};
 
 /// Fields whose values are never merged into one gate.
 pub const KEPT_APART: [&str; 3] = ["channel", "variant", "model"];
@@ -22,7 +22,6 @@ pub struct Stratum {
     pub values: Option<Vec<Arc<str>>>,
     pub default: Option<Arc<str>>,
     pub reason: Option<String>,
-    pub span: Span,
 }
 
 /// How a field's text becomes the stratum's value.
@@ -46,21 +45,39 @@ impl PartialEq for Derive {
 }
 
 impl Stratum {
-    pub fn of_field(name: &str, span: Span) -> Self {
-        Self {
-            name: name.into(),
-            field: name.into(),
-            derive: Derive::AsIs,
-            values: None,
-            default: None,
-            reason: None,
-            span,
-        }
+    pub fn of_field(name: &str) -> Self {
+        Self { name: name.into(), field: name.into(), derive: Derive::AsIs, values: None, default: None, reason: None }
     }
 
     /// The declared value, or the default, that `value` spells.
     pub fn declared(&self, value: &str) -> Option<&Arc<str>> {
         self.values.iter().flatten().chain(&self.default).find(|declared| same(declared, value))
+    }
+
+    /// What follows its name in a policy.
+    pub fn settings(&self) -> String {
+        let list = |values: Vec<String>| format!("[{}]", values.join(", "));
+        let values = self.values.as_ref().map(|values| list(values.iter().map(|value| yaml(value)).collect()));
+        let shape = match &self.derive {
+            Derive::AsIs => vec![("values", values)],
+            Derive::Pattern(pattern) => vec![("pattern", Some(yaml(pattern.as_str()))), ("values", values)],
+            Derive::Buckets(edges) => vec![("buckets", Some(list(edges.iter().map(f64::to_string).collect())))],
+        };
+        let field = (loose(&self.field) != loose(&self.name) || self.field.starts_with('_')).then(|| yaml(&self.field));
+        let rest = [("default", self.default.as_deref().map(yaml)), ("reason", self.reason.as_deref().map(yaml))];
+        let settings: Vec<_> = [("field", field)]
+            .into_iter()
+            .chain(shape)
+            .chain(rest)
+            .filter_map(|(key, value)| Some((key, value?)))
+            .collect();
+        match &settings[..] {
+            [("values", values)] => values.clone(),
+            _ => format!(
+                "{{{}}}",
+                settings.iter().map(|(key, value)| format!("{key}: {value}")).collect::<Vec<_>>().join(", ")
+            ),
+        }
     }
 
     /// Whether its name or its field is `name`, or ends in it as `metadata.channel` does.
@@ -96,14 +113,14 @@ pub fn read(reader: &Reader, node: &Node) -> Vec<Stratum> {
         if stratum_named(&strata, &name).is_some() {
             reader.note(name.span, Problem::policy(format!("{} is listed twice", quoted(&*name))).help("remove one"));
         } else {
-            strata.push(Stratum::of_field(&name, name.span));
+            strata.push(Stratum::of_field(&name));
         }
     }
     strata
 }
 
 fn read_one(reader: &Reader, name: &At<String>, node: &Node) -> Stratum {
-    let mut stratum = Stratum::of_field(name, name.span);
+    let mut stratum = Stratum::of_field(name);
     match node.value {
         Value::Null => return stratum,
         Value::Map(_) => {}

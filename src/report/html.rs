@@ -3,6 +3,7 @@
 use base64::Engine;
 use sha2::{Digest, Sha256};
 
+use super::figures::axis;
 use super::markup::{html, xml};
 use super::words::{HOW_TO_ACCEPT, HOW_TO_RAMP, Part, Tone};
 use super::{Channel, Gate, Report};
@@ -207,7 +208,7 @@ fn picture(gate: &Gate) -> String {
     let (from, to) = [gate.rate, gate.base.as_ref().and_then(|before| before.rate)]
         .into_iter()
         .flatten()
-        .fold(gate.axis(), |(from, to), rate| (from.min(rate), to.max(rate)));
+        .fold(axis(gate.line), |(from, to), rate| (from.min(rate), to.max(rate)));
     let at = |rate: f64| ((rate - from) / (to - from) * 100.0).clamp(0.0, 100.0);
     let span = |class: &str, start: f64, end: f64| {
         format!("<i class=\"{class}\" style=\"left:{:.1}%;width:{:.1}%\"></i>", at(start), at(end) - at(start))

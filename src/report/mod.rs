@@ -1,6 +1,7 @@
 //! The report: one versioned model, which is the JSON format, and the renderings of it. Nothing here decides anything.
 
 mod build;
+pub mod figures;
 mod grid;
 mod html;
 mod junit;

@@ -63,8 +63,7 @@ impl Shard {
     fn add(&mut self, batch: &[(Case, Answers)]) {
         let Shard { lanes, index, cases, marks } = self;
         for (case, answers) in batch {
-            let row = (0..*lanes)
-                .map(|lane| Marks { bad: (answers.bad >> lane & 1) as u32, good: (answers.good >> lane & 1) as u32 });
+            let row = (0..*lanes).map(|lane| answers.marks(lane));
             match index.entry(case.hash(), |&at| cases[at as usize].is(case), |&at| cases[at as usize].hash()) {
                 Entry::Vacant(entry) => {
                     entry.insert(cases.len() as u32);

@@ -9,10 +9,11 @@ use super::cases::{Batches, Case, KEPT};
 use super::counts::Fixed;
 use super::fold::Totals;
 use super::lanes::{Answers, shown};
+use super::locator::Locator;
 use super::reading::{Need, Reading};
+use super::splitter::Cut;
 use crate::cell::Cell;
 use crate::input::{Field, Row, Sink, Taken, count, is_blank};
-use crate::policy::{MOST_CELLS, too_many_cells};
 use crate::problem::{Problem, Result};
 use crate::text::{fold, quoted, same, shortened};
 
@@ -36,9 +37,7 @@ pub struct Known {
 
 pub struct Counter<'a> {
     reading: &'a Reading<'a>,
-    key: Vec<u8>,
-    by_key: HashMap<Box<[u8]>, usize>,
-    pub known: Vec<Known>,
+    pub known: Locator<Known>,
     pub batches: Batches<'a>,
     /// With `id: none`, rows go straight here.
     pub totals: Totals,
@@ -51,9 +50,7 @@ impl<'a> Counter<'a> {
     pub fn new(reading: &'a Reading<'a>) -> Self {
         Self {
             reading,
-            key: Vec::new(),
-            by_key: HashMap::default(),
-            known: Vec::new(),
+            known: Locator::default(),
             batches: Batches::new(&reading.cases),
             totals: Totals::new(reading.lanes.count),
             bad_ids: HashMap::default(),
@@ -62,45 +59,11 @@ impl<'a> Counter<'a> {
         }
     }
 
-    #[cold]
-    fn learn(&mut self, row: &Row) -> Result<usize> {
-        let reading = self.reading;
-        let cell = reading.splitter.cell(row)?;
-        let reaching = |cuts: &[super::splitter::Cut]| {
-            (0..).zip(cuts).filter(|(_, cut)| cut.reaches(&cell)).map(|(index, _)| index).collect::<Vec<u16>>()
-        };
-        let mut cuts = reaching(&reading.cuts);
-        cuts.sort_by_key(|&cut| {
-            (reading.context.new_cuts.contains(&cut.into()), std::cmp::Reverse(reading.cuts[usize::from(cut)].cut.at))
-        });
-        let channel = reading.policy().channel_of(&cell);
-        self.known.push(Known {
-            number: reading.number_of(&cell)?,
-            rows: 0,
-            meets_coming_cut: false,
-            watched: vec![BTreeSet::new(); reading.watched.len()],
-            last_watched: vec![Vec::new(); reading.watched.len()],
-            coming_cuts: reaching(&reading.coming_cuts),
-            since: reading.context.since.iter().find(|(name, _)| same(name, channel)).map(|(_, since)| *since),
-            cuts,
-            cell,
-        });
-        if self.known.len() > 4 * MOST_CELLS {
-            return Err(too_many_cells(&reading.policy().strata[0].name, self.known.len()));
-        }
-        self.by_key.insert(self.key.as_slice().into(), self.known.len() - 1);
-        Ok(self.known.len() - 1)
-    }
-
     #[inline]
     fn count(&mut self, row: &Row) -> Result<()> {
         let Reading { splitter, lanes, cuts, coming_cuts, context, .. } = self.reading;
-        splitter.key(row, &mut self.key)?;
-        let index = match self.by_key.get(self.key.as_slice()) {
-            Some(index) => *index,
-            None => self.learn(row)?,
-        };
-        let (id, answers, known) = (splitter.id_hash(row)?, lanes.read(row)?, &mut self.known[index]);
+        let known = self.known.locate(splitter, row, |cell| Known::new(cell, self.reading))?;
+        let (id, answers) = (splitter.id_hash(row)?, lanes.read(row)?);
         let cut = splitter.dropped_by(row, cuts, &known.cuts)?.unwrap_or(KEPT);
         let is_fresh = match known.since {
             Some(since) if answers.is_scored() => splitter.time(row)?.is_some_and(|time| time >= since),
@@ -109,9 +72,10 @@ impl<'a> Counter<'a> {
         let will_be_cut = matches!(splitter.dropped_by(row, coming_cuts, &known.coming_cuts), Ok(Some(_)));
         known.meets_coming_cut |= will_be_cut && cut == KEPT;
         let stays_bad = answers.bad != 0 && !will_be_cut;
+        let weight = weight(self.reading, row)?;
         let case = Case { id, cell: known.number, cut, is_fresh, stays_bad };
         if splitter.id.is_empty() {
-            self.totals.add_row(case, answers, weight(self.reading, row)?);
+            self.totals.add_row(case, answers, weight);
         } else {
             self.batches.push(case, answers);
         }
@@ -119,7 +83,7 @@ impl<'a> Counter<'a> {
         if cut == KEPT {
             known.watch(&self.reading.watched, row);
         } else {
-            self.totals.cell(case.cell).dropped(cut).rows += 1;
+            self.totals.cell(case.cell).dropped(cut).rows += weight;
         }
         self.name_if_bad(id, answers, row, context.keeps_cases);
         Ok(())
@@ -135,9 +99,8 @@ impl<'a> Counter<'a> {
     /// A `Total` line, or a row with nothing to count. A row that merely starts with the word is counted.
     fn is_not_a_result(&self, row: &Row) -> bool {
         let Reading { splitter, lanes, .. } = self.reading;
-        let has_gap = || splitter.strata.iter().chain(&splitter.id).any(|&field| row.text(field).is_empty());
         row.marks.summary
-            && (has_gap()
+            && (splitter.has_gap(row)
                 || lanes.has_no_outcome(row)
                 || splitter.cell(row).is_err()
                 || lanes.read(row).is_err()
@@ -167,6 +130,26 @@ impl Sink for Counter<'_> {
 }
 
 impl Known {
+    #[cold]
+    fn new(cell: Cell, reading: &Reading) -> Result<Known> {
+        let mut cuts = Cut::reaching(&reading.cuts, &cell);
+        cuts.sort_by_key(|&cut| {
+            (reading.context.new_cuts.contains(&cut.into()), std::cmp::Reverse(reading.cuts[usize::from(cut)].cut.at))
+        });
+        let channel = reading.policy().channel_of(&cell);
+        Ok(Known {
+            number: reading.number_of(&cell)?,
+            rows: 0,
+            meets_coming_cut: false,
+            watched: vec![BTreeSet::new(); reading.watched.len()],
+            last_watched: vec![Vec::new(); reading.watched.len()],
+            coming_cuts: Cut::reaching(&reading.coming_cuts, &cell),
+            since: reading.context.since.iter().find(|(name, _)| same(name, channel)).map(|(_, since)| *since),
+            cuts,
+            cell,
+        })
+    }
+
     #[inline]
     fn watch(&mut self, fields: &[Field], row: &Row) {
         for (index, &field) in fields.iter().enumerate() {

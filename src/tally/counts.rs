@@ -19,6 +19,10 @@ impl Fixed {
         self.0 as f64 / Self::ONE.0 as f64
     }
 
+    pub fn rounded(self) -> u64 {
+        self.value().round() as u64
+    }
+
     pub fn minus(self, other: Fixed) -> Fixed {
         Fixed(self.0.saturating_sub(other.0))
     }
@@ -65,8 +69,8 @@ impl Marks {
 /// A running total for one cell and outcome.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Sums {
-    pub rows: u64,
-    pub bad_rows: u64,
+    pub rows: Fixed,
+    pub bad_rows: Fixed,
     pub cases: Fixed,
     pub bad: Fixed,
     pub bad_cases: Fixed,
@@ -76,22 +80,27 @@ impl Sums {
     #[inline]
     pub fn add_case(&mut self, marks: Marks, repeats: Repeats) {
         let Some(badness) = marks.badness(repeats) else { return };
-        self.rows += u64::from(marks.bad) + u64::from(marks.good);
+        self.add_rows(marks);
         self.cases += Fixed::ONE;
         if marks.bad > 0 {
-            self.bad_rows += u64::from(marks.bad);
             self.bad += badness;
             self.bad_cases += Fixed::ONE;
         }
     }
 
+    #[inline]
+    pub fn add_rows(&mut self, marks: Marks) {
+        self.rows += Fixed((i128::from(marks.bad) + i128::from(marks.good)) << 64);
+        self.bad_rows += Fixed(i128::from(marks.bad) << 64);
+    }
+
     /// Adds a row that stands for `weight` cases.
     #[inline]
     pub fn add_row(&mut self, is_bad: bool, weight: Fixed) {
-        self.rows += 1;
+        self.rows += weight;
         self.cases += weight;
         if is_bad {
-            self.bad_rows += 1;
+            self.bad_rows += weight;
             self.bad += weight;
             self.bad_cases += weight;
         }
@@ -107,10 +116,10 @@ impl Sums {
 
     /// The totals, in a cell of `all_cases` cases with or without a label.
     pub fn counts(&self, all_cases: u64) -> Counts {
-        let cases = self.cases.value().round() as u64;
+        let cases = self.cases.rounded();
         Counts {
-            rows: self.rows,
-            bad_rows: self.bad_rows,
+            rows: self.rows.rounded(),
+            bad_rows: self.bad_rows.rounded(),
             cases,
             bad: self.bad.value().min(cases as f64),
             bad_cases: (self.bad_cases.value() - 1e-6).ceil() as u64,
@@ -151,8 +160,8 @@ impl Counts {
 impl std::iter::Sum for Counts {
     fn sum<I: Iterator<Item = Counts>>(parts: I) -> Counts {
         parts.fold(Counts::default(), |sum, part| Counts {
-            rows: sum.rows + part.rows,
-            bad_rows: sum.bad_rows + part.bad_rows,
+            rows: sum.rows.saturating_add(part.rows),
+            bad_rows: sum.bad_rows.saturating_add(part.bad_rows),
             cases: sum.cases.saturating_add(part.cases),
             bad: sum.bad + part.bad,
             bad_cases: sum.bad_cases.saturating_add(part.bad_cases),

@@ -13,13 +13,8 @@ const ROWS_SURVEYED: u64 = 2_000;
 pub fn missing_fields(input: &Input, missing: &[(&str, Need)]) -> Problems {
     let survey = Survey::of(input, ROWS_SURVEYED).unwrap_or_default();
     let mut problems = Problems::default();
-    if missing.iter().any(|(_, need)| *need == Need::Stratum) && is_only_a_total(&survey) {
-        let problem = Problem::blended("these results hold only a total, which cannot be split by channel");
-        problems.push(in_files(
-            problem.help("write one row for each case, with its id, its strata and its outcome"),
-            input,
-        ));
-        return problems;
+    if missing.iter().any(|(_, need)| *need == Need::Stratum) && survey.is_only_a_total() {
+        return only_a_total(input).into();
     }
     missing.iter().for_each(|(field, need)| problems.push(in_files(no_row_has(field, *need, &survey), input)));
     problems
@@ -72,15 +67,9 @@ fn in_files(problem: Problem, input: &Input) -> Problem {
     }
 }
 
-fn is_only_a_total(survey: &Survey) -> bool {
-    let is_a_rate = |name: &str| {
-        ["acc", "rate", "total", "mean", "average", "overall", "f1", "score", "passed"]
-            .iter()
-            .any(|word| loose(name).contains(word))
-    };
-    survey.rows == 1
-        && survey.column("id").is_none()
-        && survey.columns.iter().any(|column| column.numbers > 0 && is_a_rate(&column.name))
+pub fn only_a_total(input: &Input) -> Problem {
+    let problem = Problem::blended("these results hold only a total, which cannot be split by channel");
+    in_files(problem.help("write one row for each case, with its id, its strata and its outcome"), input)
 }
 
 fn no_row_has(field: &str, need: Need, survey: &Survey) -> Problem {

@@ -23,7 +23,7 @@ pub struct CellTotals {
 /// What one cut dropped from one cell.
 #[derive(Clone, Debug, Default)]
 pub struct Dropped {
-    pub rows: u64,
+    pub rows: Fixed,
     /// For each lane: the rows dropped, and the cases and badness that they would add.
     pub lanes: Vec<Sums>,
 }
@@ -122,7 +122,9 @@ impl CellTotals {
     }
 
     pub fn dropped(&mut self, cut: u16) -> &mut Dropped {
-        self.cuts.entry(cut).or_insert_with(|| Dropped { rows: 0, lanes: vec![Sums::default(); self.lanes.len()] })
+        self.cuts
+            .entry(cut)
+            .or_insert_with(|| Dropped { rows: Fixed::default(), lanes: vec![Sums::default(); self.lanes.len()] })
     }
 }
 
@@ -131,8 +133,7 @@ impl Dropped {
         for (lane, sums) in self.lanes.iter_mut().enumerate() {
             let kept = kept.map(|kept| kept[lane]).unwrap_or_default();
             let (now, restored) = (kept.badness(repeats), kept.plus(dropped[lane]).badness(repeats));
-            sums.rows += u64::from(dropped[lane].bad) + u64::from(dropped[lane].good);
-            sums.bad_rows += u64::from(dropped[lane].bad);
+            sums.add_rows(dropped[lane]);
             sums.bad += restored.unwrap_or_default().minus(now.unwrap_or_default());
             if now.is_none() && restored.is_some() {
                 sums.cases += Fixed::ONE;

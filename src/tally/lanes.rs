@@ -1,5 +1,6 @@
 //! A row's answer to each outcome that the rules use: good, bad or blank.
 
+use super::counts::Marks;
 use crate::input::{Answer, Field, Fields, Row, answer, is_blank, number};
 use crate::policy::{Kind, Measure, Question, Test};
 use crate::problem::{Problem, Result};
@@ -16,6 +17,11 @@ impl Answers {
     fn set(&mut self, lane: usize, is_bad: Option<bool>) {
         self.bad |= u64::from(is_bad == Some(true)) << lane;
         self.good |= u64::from(is_bad == Some(false)) << lane;
+    }
+
+    #[inline]
+    pub fn marks(self, lane: usize) -> Marks {
+        Marks { bad: (self.bad >> lane & 1) as u32, good: (self.good >> lane & 1) as u32 }
     }
 
     pub fn is_scored(self) -> bool {

@@ -6,6 +6,7 @@ mod counts;
 mod explain;
 mod fold;
 mod lanes;
+mod locator;
 mod reading;
 mod splitter;
 
@@ -17,8 +18,9 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 pub use cases::{Case, KEPT, Shard};
 pub use counts::{Counts, Fixed, Marks};
-pub use explain::missing_fields;
-pub use lanes::Lanes;
+pub use explain::{missing_fields, only_a_total};
+pub use lanes::{Answers, Lanes};
+pub use locator::Locator;
 pub use reading::{Context, Need};
 pub use splitter::{Cut, Splitter, size_of};
 
@@ -113,6 +115,9 @@ impl Sink for Counters<'_> {
 }
 
 impl Tally {
+    pub fn empty(policy: &Policy) -> Tally {
+        Tally { lanes: vec![0; policy.measures.len()], ..Tally::default() }
+    }
     pub fn of(input: &Input, policy: &Policy, context: &Context) -> Result<Tally, Problems> {
         Ok(Self::of_each(input, &[(policy, context)])?.pop().unwrap_or_default())
     }
@@ -133,7 +138,7 @@ impl Tally {
                 reading.needed.iter().filter(|needed| counters.iter().all(|counter| counter.unseen.contains(needed)));
             let unseen: Vec<_> = unseen.map(|(field, need)| (fields.name(*field), *need)).collect();
             let left_out = read.clone().map_err(|problem| explain::stopped(problem, input, &unseen))?;
-            let rows = counters.iter().flat_map(|counter| &counter.known).map(|known| known.rows).sum();
+            let rows = counters.iter().flat_map(|counter| &counter.known.cells).map(|known| known.rows).sum();
             let passed_over: u64 = counters.iter().map(|counter| counter.passed_over).sum();
             if !unseen.is_empty() && rows + passed_over + left_out.rows > 0 {
                 return Err(missing_fields(input, &unseen));
@@ -151,7 +156,7 @@ fn gather(reading: &Reading, counters: Vec<Counter>, fields: &Fields) -> Result<
     let (mut known, mut totals, mut tally) = (Vec::new(), Vec::new(), Tally::default());
     for counter in counters {
         counter.batches.finish();
-        known.extend(counter.known);
+        known.extend(counter.known.cells);
         totals.push(counter.totals);
         tally.bad_ids.extend(counter.bad_ids);
     }
@@ -161,7 +166,10 @@ fn gather(reading: &Reading, counters: Vec<Counter>, fields: &Fields) -> Result<
     threads::share(
         &mut totals[..helpers],
         shards.iter().filter(|_| !reading.splitter.id.is_empty()).map(Ok),
-        |totals, shard| Ok(totals.add_shard(shard, reading.policy().results.repeats, &judged)),
+        |totals, shard| {
+            totals.add_shard(shard, reading.policy().results.repeats, &judged);
+            Ok(())
+        },
     )?;
     let mut totals = totals.into_iter().fold(Totals::new(reading.lanes.count), Totals::merge);
     tally.cells.resize_with(reading.cell_count(), CellTally::default);
@@ -219,16 +227,16 @@ fn fill(cell: &mut CellTally, totals: &CellTotals) -> Result<()> {
         Problem::data(format!("the `cases_per_row` of {} do not add up to a whole number", name()))
             .help("it counts cases; it is not a weight")
     })?;
-    (cell.cases, cell.fresh) = (cases, totals.fresh.value().round() as u64);
+    (cell.cases, cell.fresh) = (cases, totals.fresh.rounded());
     cell.lanes = totals.lanes.iter().map(|sums| sums.counts(cases)).collect();
     let restored = |sums: &counts::Sums| Lost {
-        bad_rows: sums.bad_rows,
-        cases: sums.cases.value().round() as u64,
+        bad_rows: sums.bad_rows.rounded(),
+        cases: sums.cases.rounded(),
         bad: sums.bad.value(),
     };
     let cut = |(cut, dropped): (&u16, &fold::Dropped)| CutTally {
         cut: (*cut).into(),
-        rows: dropped.rows,
+        rows: dropped.rows.rounded(),
         lanes: dropped.lanes.iter().map(restored).collect(),
     };
     cell.cuts = totals.cuts.iter().map(cut).collect();

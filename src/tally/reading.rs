@@ -28,6 +28,17 @@ pub struct Context {
     pub keeps_cases: bool,
 }
 
+impl Context {
+    /// For a policy that is judged with no base.
+    pub fn of(policy: &Policy) -> Self {
+        let standings = policy.rollout.iter().flat_map(|rollout| &rollout.current);
+        Self {
+            since: standings.filter_map(|own| Some((own.channel.value.clone(), own.since?))).collect(),
+            ..Self::default()
+        }
+    }
+}
+
 /// Why a field must be in at least one row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Need {

@@ -28,15 +28,24 @@ pub struct Splitter<'a> {
 }
 
 /// Terms that are tested on each row.
-pub struct FieldMatcher<'a>(Vec<(Field, Option<&'a Stratum>, &'a AnyOf)>);
+pub struct FieldMatcher<'a>(Vec<FieldTerm<'a>>);
+
+type FieldTerm<'a> = (Field, Option<&'a Stratum>, &'a AnyOf);
 
 impl FieldMatcher<'_> {
     #[inline]
     pub fn matches(&self, row: &Row) -> bool {
-        self.0.iter().all(|(field, stratum, any_of)| {
-            let value = stratum.map_or(Some(row.text(*field)), |stratum| value_of(stratum, row.text(*field), row));
-            value.filter(|value| !value.is_empty()).is_some_and(|value| any_of.matches(&String::from_utf8_lossy(value)))
-        })
+        self.0.iter().all(|term| Self::holds(term, row))
+    }
+
+    /// For traffic, which may not say which variant served it.
+    pub fn matches_where_present(&self, row: &Row) -> bool {
+        self.0.iter().all(|term| row.get(term.0).is_none() || Self::holds(term, row))
+    }
+
+    fn holds((field, stratum, any_of): &FieldTerm, row: &Row) -> bool {
+        let value = stratum.map_or(Some(row.text(*field)), |stratum| value_of(stratum, row.text(*field), row));
+        value.filter(|value| !value.is_empty()).is_some_and(|value| any_of.matches(&String::from_utf8_lossy(value)))
     }
 
     pub fn fields(&self) -> impl Iterator<Item = Field> {
@@ -56,8 +65,16 @@ impl<'a> Cut<'a> {
         Self { cut, on_fields: FieldMatcher(terms.map(|term| (fields.want(&term.name), None, &term.any_of)).collect()) }
     }
 
-    pub fn reaches(&self, cell: &Cell) -> bool {
-        self.cut.selects.0.iter().all(|term| term.stratum.is_none_or(|stratum| term.any_of.matches(&cell.0[stratum].1)))
+    /// The indexes of the cuts that can match rows of `cell`.
+    pub fn reaching(cuts: &[Cut], cell: &Cell) -> Vec<u16> {
+        let reaches = |cut: &Cut| {
+            cut.cut
+                .selects
+                .0
+                .iter()
+                .all(|term| term.stratum.is_none_or(|stratum| term.any_of.matches(&cell.0[stratum].1)))
+        };
+        (0..).zip(cuts).filter(|(_, cut)| reaches(cut)).map(|(index, _)| index).collect()
     }
 }
 
@@ -136,6 +153,10 @@ impl<'a> Splitter<'a> {
                 .help("correct the row, or remove that entry"));
         }
         Ok(cell)
+    }
+
+    pub fn has_gap(&self, row: &Row) -> bool {
+        self.strata.iter().chain(&self.id).any(|&field| row.text(field).is_empty())
     }
 
     /// Whether the row has a value for no stratum. A file's name says nothing about the row.

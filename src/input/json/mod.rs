@@ -43,7 +43,7 @@ fn lines(stream: impl Read + Send) -> impl Iterator<Item = Result<Chunk>> + Send
 /// Looks at each record of a JSON Lines file before it is read.
 pub(super) fn preview_lines(job: &Job, look: impl Fn(Json) + Sync) -> Result<()> {
     threads::share(&mut vec![(); threads::count()], lines(job.preview()?), |(), chunk| {
-        each_record(chunk, |jiter, _| Ok(Ok(look(Json::next(jiter)?))))
+        each_record(chunk, |jiter, _| Json::next(jiter).map(&look).map(Ok))
     })
 }
 

@@ -12,7 +12,6 @@ pub struct Json<'a>(pub &'a [u8]);
 
 #[derive(Debug, Default)]
 pub struct Object<'a> {
-    pub whole: Json<'a>,
     pub members: Vec<(String, Json<'a>)>,
 }
 
@@ -72,7 +71,7 @@ impl<'a> Json<'a> {
     }
 
     pub fn object(self) -> Object<'a> {
-        Object { whole: self, members: self.members().collect() }
+        Object { members: self.members().collect() }
     }
 
     pub fn get(self, name: &str) -> Json<'a> {

@@ -1,0 +1,77 @@
+name: evalgate
+description: Decides ramp, hold or block for each channel of an AI agent, from its eval results.
+branding:
+  icon: git-merge
+  color: green
+
+inputs:
+  policy:
+    description: The policy file.
+    default: evalgate.yml
+  token:
+    description: Creates the check run and the comment, and fetches the base.
+    default: ${{ github.token }}
+  comment:
+    description: When to comment on a pull request. One of always, trouble and never.
+    default: always
+  strict:
+    description: For a release job. No failed gate is exempt, and a hold fails the step.
+    default: "false"
+  base:
+    description: A branch, tag or commit to compare with, or none. By default it follows from the event.
+    default: ""
+  base-results:
+    description: A glob of the base's results, when they are not committed.
+    default: ""
+  id:
+    description: Tells apart jobs that gate the same policy, so that each keeps its own comment.
+    default: ""
+  post:
+    description: A saved JSON report to post from a workflow_run job, instead of running the gate.
+    default: ""
+  binary:
+    description: The path of a prebuilt evalgate, instead of downloading or building one.
+    default: ""
+
+outputs:
+  verdict:
+    description: One of pass, hold, fail and error.
+    value: ${{ steps.gate.outputs.verdict }}
+  channels:
+    description: JSON that maps each channel to its decision, its current step and its allowed step.
+    value: ${{ steps.gate.outputs.channels }}
+  report:
+    description: The path of the JSON report.
+    value: ${{ steps.gate.outputs.report }}
+  html:
+    description: The path of the HTML report.
+    value: ${{ steps.gate.outputs.html }}
+
+runs:
+  using: composite
+  steps:
+    - id: install
+      name: Install evalgate
+      shell: bash
+      env:
+        EVALGATE_BINARY: ${{ inputs.binary }}
+      run: bash "$GITHUB_ACTION_PATH/.github/action/install.sh"
+    - id: gate
+      name: Run evalgate
+      shell: bash
+      env:
+        EVALGATE_BINARY: ${{ steps.install.outputs.binary }}
+        EVALGATE_POLICY: ${{ inputs.policy }}
+        EVALGATE_TOKEN: ${{ inputs.token }}
+        EVALGATE_COMMENT: ${{ inputs.comment }}
+        EVALGATE_STRICT: ${{ inputs.strict }}
+        EVALGATE_BASE: ${{ inputs.base }}
+        EVALGATE_BASE_RESULTS: ${{ inputs.base-results }}
+        EVALGATE_ID: ${{ inputs.id }}
+        EVALGATE_POST: ${{ inputs.post }}
+      run: |
+        if [ -n "$EVALGATE_POST" ]; then
+          "$EVALGATE_BINARY" post -- "$EVALGATE_POST"
+        else
+          "$EVALGATE_BINARY" action
+        fi

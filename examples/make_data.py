@@ -1,0 +1,81 @@
+"""Writes the examples' made-up results. Run it from anywhere; the output is always the same."""
+
+import csv
+import json
+import random
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+HERE = Path(__file__).parent
+random.seed(7)
+
+# (channel, intent): (cases, wrong answers, wrong actions)
+SUPPORT = {
+    ("app", "order_status"): (210, 5, 0),
+    ("app", "shipping"): (120, 3, 0),
+    ("app", "price_protection"): (90, 1, 0),
+    ("app", "refund"): (190, 6, 0),
+    ("app", "cancel"): (130, 3, 1),
+    ("web", "order_status"): (160, 4, 0),
+    ("web", "shipping"): (50, 2, 0),
+    ("web", "price_protection"): (24, 0, 0),
+    ("web", "refund"): (90, 2, 0),
+    ("web", "cancel"): (60, 2, 0),
+    ("marketplace", "order_status"): (80, 1, 0),
+    ("marketplace", "shipping"): (60, 1, 0),
+    ("marketplace", "price_protection"): (18, 14, 0),
+    ("marketplace", "refund"): (120, 4, 0),
+    ("marketplace", "cancel"): (75, 2, 0),
+}
+# queue: (tickets labelled, routed wrongly, tickets a month)
+TRIAGE = {"billing": (150, 54, 4200), "login": (110, 22, 2100), "bug": (120, 62, 2600), "how_to": (80, 28, 1100)}
+
+
+def moment(first_day: int, days: int) -> str:
+    start = datetime(2026, 6, first_day, tzinfo=UTC)
+    return (start + timedelta(minutes=random.randrange(days * 1440))).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def word(is_true: bool) -> str:
+    return str(is_true).lower()
+
+
+def write_csv(path: str, header: str, rows: list[list[str]]) -> None:
+    with (HERE / path).open("w", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows([header.split(","), *rows])
+
+
+def support_agent() -> None:
+    rows = [
+        [moment(10, 12), channel, intent, word(case >= wrong), word(case < harmful)]
+        for (channel, intent), (cases, wrong, harmful) in SUPPORT.items()
+        for case in range(cases)
+    ]
+    rows += [[moment(1, 9), "app", "price_protection", word(case >= 19), "false"] for case in range(32)]
+    numbered = [[f"c-{number:04}", *row] for number, row in enumerate(sorted(rows), 1)]
+    write_csv("support-agent/results.csv", "id,time,channel,intent,correct,wrong_action", numbered)
+
+
+def hidden_channel() -> None:
+    rows = [("private", case >= 2) for case in range(186)] + [("public", case >= 6) for case in range(14)]
+    random.shuffle(rows)
+    lines = [json.dumps({"id": f"c-{n:03}", "channel": name, "correct": ok}) for n, (name, ok) in enumerate(rows, 1)]
+    (HERE / "hidden-channel/results.jsonl").write_text("\n".join(lines) + "\n")
+
+
+def ticket_triage() -> None:
+    rows = [
+        [queue, random.choice([other for other in TRIAGE if other != queue]) if ticket < wrong else queue]
+        for queue, (tickets, wrong, _) in TRIAGE.items()
+        for ticket in range(tickets)
+    ]
+    random.shuffle(rows)
+    numbered = [[f"T-{number}", *row] for number, row in enumerate(rows, 1001)]
+    write_csv("ticket-triage/tickets.csv", "ticket,queue,predicted_queue", numbered)
+    write_csv("ticket-triage/traffic.csv", "queue,count", [[queue, str(own[2])] for queue, own in TRIAGE.items()])
+
+
+if __name__ == "__main__":
+    support_agent()
+    hidden_channel()
+    ticket_triage()

@@ -1,0 +1,23 @@
+# A model that was picked on a public benchmark, gated on the team's own tickets. The data is made up.
+name: Ticket triage
+
+results:
+  files: tickets.csv
+  id: ticket
+
+outcomes:
+  routed: {field: predicted_queue, same_as: queue}
+
+strata:
+  queue: [billing, login, bug, how_to]
+
+thresholds:
+  - outcome: routed
+    min: 80%
+    pool: queue
+
+references:
+  - {name: Public benchmark, score: 86%}
+
+eval_set:
+  traffic: traffic.csv
