@@ -125,12 +125,18 @@ impl ChannelPlan {
     /// What to do first, in a sentence. None if its gates ask for nothing.
     pub fn next_step(&self) -> Option<String> {
         let mut to_fix: Vec<&str> = self.to_fix.iter().map(|task| task.gate.as_str()).collect();
+        // A pool says nothing more once its failing members are named.
+        if to_fix.iter().any(|gate| !gate.contains(" + ")) {
+            to_fix.retain(|gate| !gate.contains(" + "));
+        }
         let mut seen = foldhash::HashSet::default();
         to_fix.retain(|gate| seen.insert(*gate));
         let own = |gate: &str| {
             gate.strip_prefix(&self.name).and_then(|rest| rest.strip_prefix(" / ")).unwrap_or(gate).to_owned()
         };
-        if !to_fix.is_empty() {
+        if to_fix == [&self.name] {
+            return Some("Fix the agent.".to_owned());
+        } else if !to_fix.is_empty() {
             return Some(format!("Fix the agent for {}.", list(to_fix.into_iter().map(own), 3)));
         }
         let most = self.to_label.first()?;

@@ -224,7 +224,7 @@ impl Evaluation {
         let merged = if members.len() <= 3 {
             merged.collect::<Vec<_>>().join(" + ")
         } else {
-            format!("{} and {} more", merged.take(2).collect::<Vec<_>>().join(", "), members.len() - 2)
+            format!("{} + {} more", merged.take(2).collect::<Vec<_>>().join(" + "), members.len() - 2)
         };
         let label = if cell.0.is_empty() { merged } else { format!("{cell} / {merged}") };
         let counts = |member: usize| self.counts(member, self.tally.lanes[measure]);

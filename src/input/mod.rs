@@ -1,5 +1,6 @@
 //! Files of any supported format, read as rows of the fields that were asked for.
 
+mod cells;
 mod delimited;
 mod files;
 mod join;
@@ -7,6 +8,7 @@ mod json;
 mod names;
 mod parquet;
 mod row;
+mod scan;
 mod stream;
 mod survey;
 mod table;
@@ -26,7 +28,7 @@ pub use names::{Field, Fields};
 pub use row::{Row, Sink, Taken};
 pub use stream::decoded;
 pub use survey::{Column, Survey};
-pub use values::{Answer, answer, count, is_blank, number, utf8};
+pub use values::{Answer, answer, count, is_blank, number, plain_answer, utf8};
 pub use workers::LeftOut;
 
 use crate::problem::{Problem, Result};

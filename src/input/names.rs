@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::scan::is_same;
 use crate::text::loose;
 
 /// Rows with ever new keys, such as ids, must not grow the tables without end.
@@ -127,11 +128,11 @@ impl Names {
     }
 
     /// The key `name` inside `parent`, which follows `previous`; for the first key, `previous` is `parent`.
-    #[inline]
+    #[inline(always)]
     pub fn after(&mut self, parent: Key, previous: Key, name: &[u8]) -> Key {
         let last = &self.nodes[previous.0];
         let guess = if previous == parent { last.first } else { last.next };
-        if self.nodes[guess.0].parent == parent && *self.nodes[guess.0].name == *name {
+        if self.nodes[guess.0].parent == parent && is_same(&self.nodes[guess.0].name, name) {
             return guess;
         }
         let key = self.child(parent, name);

@@ -1,7 +1,10 @@
 //! The one row that every reader fills and every consumer reads. Its buffers are reused, so a row allocates nothing.
 
+use std::sync::Arc;
+
 use super::Source;
 use super::names::{Field, Fields, Key, Names};
+use super::stream::Chunk;
 use crate::problem::{Problem, Result};
 use crate::text::quoted;
 
@@ -47,18 +50,21 @@ pub enum Origin {
 struct Slot {
     start: u32,
     end: u32,
+    is_borrowed: bool,
     rank: u8,
     /// Two keys of the same rank gave different values.
     clashes: bool,
 }
 
-const ABSENT: Slot = Slot { start: 0, end: 0, rank: u8::MAX, clashes: false };
+const ABSENT: Slot = Slot { start: 0, end: 0, is_borrowed: false, rank: u8::MAX, clashes: false };
 
 pub struct Row {
     pub names: Names,
     pub marks: Marks,
     /// The origin of the values being set.
     pub origin: Origin,
+    /// The chunk being read. A value that lies in it is not copied.
+    chunk: Arc<Vec<u8>>,
     text: Vec<u8>,
     slots: Vec<Slot>,
     any_clash: bool,
@@ -70,24 +76,38 @@ impl Row {
     pub fn new(fields: Fields) -> Self {
         let slots = vec![ABSENT; fields.all().len()];
         let (names, file) = (Names::new(fields), (0, slots.clone()));
-        Self { names, marks: Marks::default(), origin: Origin::Own, text: Vec::new(), slots, any_clash: false, file }
+        Self {
+            names,
+            marks: Marks::default(),
+            origin: Origin::Own,
+            chunk: Arc::default(),
+            text: Vec::new(),
+            slots,
+            any_clash: false,
+            file,
+        }
     }
 
     /// A field's text, trimmed. None if the row lacks the field; empty if it is null.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, field: Field) -> Option<&[u8]> {
         let slot = self.slots.get(field.0).filter(|slot| slot.rank != ABSENT.rank)?;
-        Some(&self.text[slot.start as usize..slot.end as usize])
+        let text = if slot.is_borrowed { &self.chunk } else { &self.text };
+        text.get(slot.start as usize..slot.end as usize)
     }
 
     /// A field's text, empty if there is none.
-    #[inline]
+    #[inline(always)]
     pub fn text(&self, field: Field) -> &[u8] {
         self.get(field).unwrap_or_default()
     }
 
     pub fn fields(&self) -> &Fields {
         &self.names.fields
+    }
+
+    pub(super) fn borrow_from(&mut self, chunk: &Chunk) {
+        self.chunk = chunk.bytes.clone();
     }
 
     pub(super) fn begin_file(&mut self, source: &Source) {
@@ -105,13 +125,33 @@ impl Row {
         (self.marks, self.origin, self.any_clash) = (Marks::default(), Origin::Own, false);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, key: Key, value: &[u8]) {
+        let value = value.trim_ascii();
+        let start = value.as_ptr().addr().wrapping_sub(self.chunk.as_ptr().addr());
+        match *self.names.fills(key) {
+            [] => {}
+            [(field, exact)]
+                if start < self.chunk.len() && self.slots.get(field.0).is_some_and(|slot| slot.rank == ABSENT.rank) =>
+            {
+                let (start, end, rank) = (start as u32, (start + value.len()) as u32, self.rank(exact));
+                self.slots[field.0] = Slot { start, end, is_borrowed: true, rank, clashes: false };
+            }
+            _ => self.copy(key, value),
+        }
+    }
+
+    #[inline(always)]
+    fn rank(&self, is_exact: bool) -> u8 {
+        self.origin as u8 * 2 + u8::from(!is_exact)
+    }
+
+    fn copy(&mut self, key: Key, value: &[u8]) {
         for index in 0..self.names.fills(key).len() {
             let (field, exact) = self.names.fills(key)[index];
             // `_file` matches `file` loosely, which no one means.
             if exact || self.origin != Origin::Fallback || !self.names.is_reserved(key) {
-                self.fill(field, self.origin as u8 * 2 + u8::from(!exact), value.trim_ascii());
+                self.fill(field, self.rank(exact), value);
             }
         }
     }
@@ -140,7 +180,7 @@ impl Row {
         if rank < held {
             let start = self.text.len() as u32;
             self.text.extend_from_slice(value);
-            self.slots[field.0] = Slot { start, end: self.text.len() as u32, rank, clashes: false };
+            self.slots[field.0] = Slot { start, end: self.text.len() as u32, is_borrowed: false, rank, clashes: false };
         } else if rank == held && self.text(field) != value && !self.names.is_open() {
             (self.slots[field.0].clashes, self.any_clash) = (true, true);
         }

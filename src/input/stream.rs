@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
+use std::sync::Arc;
 
 use indicatif::ProgressBar;
 
@@ -78,7 +79,7 @@ pub fn newlines(bytes: &[u8]) -> u64 {
 
 /// Whole rows, and the line on which they start.
 pub struct Chunk {
-    pub bytes: Vec<u8>,
+    pub bytes: Arc<Vec<u8>>,
     pub line: u64,
 }
 
@@ -114,6 +115,6 @@ pub fn chunks(
         }
         let first = line;
         line += newlines(&bytes);
-        Some(Ok(Chunk { bytes, line: first }))
+        Some(Ok(Chunk { bytes: bytes.into(), line: first }))
     })
 }

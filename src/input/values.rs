@@ -74,18 +74,21 @@ pub fn is_blank(text: &[u8]) -> bool {
             .any(|blank| text.eq_ignore_ascii_case(blank.as_bytes()))
 }
 
-/// None for a text that is neither yes, no nor blank.
-#[inline]
-pub fn answer(text: &[u8]) -> Option<Answer> {
+/// The commonest spellings of yes and no.
+#[inline(always)]
+pub fn plain_answer(text: &[u8]) -> Option<bool> {
     match text {
-        b"true" | b"1" | b"True" | b"pass" => Some(Answer::Yes),
-        b"false" | b"0" | b"False" | b"fail" => Some(Answer::No),
-        b"" => Some(Answer::Blank),
-        _ => unusual_answer(text),
+        b"true" | b"1" | b"True" | b"pass" => Some(true),
+        b"false" | b"0" | b"False" | b"fail" => Some(false),
+        _ => None,
     }
 }
 
-fn unusual_answer(text: &[u8]) -> Option<Answer> {
+/// None for a text that is neither yes, no nor blank.
+pub fn answer(text: &[u8]) -> Option<Answer> {
+    if text.is_empty() || text.len() > 20 {
+        return text.is_empty().then_some(Answer::Blank);
+    }
     let word = str::from_utf8(text).ok()?.trim();
     let among = |words: &[&str]| words.iter().any(|known| known.eq_ignore_ascii_case(word));
     match number(word.as_bytes(), true) {

@@ -4,10 +4,11 @@ use std::fs::File;
 use std::io::BufReader;
 
 use calamine::{DataRef, Dimensions, Reader, SheetVisible, Xlsx};
-use csv::ByteRecord;
+
 use foldhash::HashMap;
 
-use super::table::{self, Columns, Shape};
+use super::cells::Cell;
+use super::table::{self, Columns, Shape, Texts};
 use super::workers::Worker;
 use super::{Fields, Job, damaged, stream};
 use crate::problem::{Position, Problem, Result};
@@ -33,13 +34,12 @@ pub fn read(job: &Job, workers: &mut [Worker]) -> Result<()> {
     };
     let mut merged = Merged::new(workbook.merge_cells_by_sheet_name(&sheet).map_err(damaged)?, header_row);
     let columns = Columns::new(&names, &mut worker.row, false);
-    let mut record = ByteRecord::new();
+
     each_row(&mut workbook, &sheet, |row, cells| {
         if row > header_row {
             cells.resize(names.len(), String::new());
             merged.fill(row, cells);
-            record.clear();
-            record.extend(cells.iter());
+            let record: Vec<_> = cells.iter().map(|cell| Cell::plain(cell.as_bytes())).collect();
             columns.emit(&record, worker, &|| Position::Row(u64::from(row) + 1))?;
         }
         Ok(true)
@@ -63,7 +63,7 @@ fn check_size(job: &Job) -> Result<()> {
 struct Header {
     sheet: String,
     row: u32,
-    names: ByteRecord,
+    names: Texts,
     /// The wanted fields that it names, then the size of the table's top.
     score: (usize, usize),
 }
@@ -105,7 +105,7 @@ fn header(workbook: &mut Workbook, sheet: &str, fields: &Fields) -> Result<Optio
     let (mut rows, mut records) = (Vec::new(), Vec::new());
     each_row(workbook, sheet, |row, cells| {
         rows.push(row);
-        records.push(cells.iter().collect::<ByteRecord>());
+        records.push(cells.iter().map(|cell| cell.trim().into()).collect::<Texts>());
         Ok(rows.len() < table::ROWS_SEARCHED)
     })?;
     let size = records.iter().map(table::filled).sum();

@@ -363,7 +363,7 @@ impl Cut {
             .map(|more| format!(" And {}.", counted(more as u64, "more gate")));
         let reason = self.reason.as_ref().map(|reason| format!(" Reason: {reason}"));
         let details: String = self.effects.iter().take(3).map(effect).chain(more).chain(reason).collect();
-        let subject = format!("{} for {}", if self.new { "New fix cut" } else { "Fix cut" }, self.selects);
+        let subject = if self.new { format!("New fix cut for {}", self.selects) } else { self.selects.clone() };
         Item {
             subject: Some(subject),
             text: format!("drops {} from before {}.{details}", counted(self.rows, "row"), self.at),

@@ -1,4 +1,7 @@
 //! Every case's rows, folded by id. Threads share the table by shards, and add to it in batches.
+//!
+//! Looking each row up as it comes would miss the cache every time. So rows are appended, and a shard is folded, in
+//! cache, whenever it has grown fourfold.
 
 use std::sync::Mutex;
 
@@ -42,10 +45,11 @@ impl Case {
 #[derive(Debug, Default)]
 pub struct Shard {
     lanes: usize,
-    index: HashTable<u32>,
     cases: Vec<Case>,
     /// `lanes` entries for each case.
     marks: Vec<Marks>,
+    /// The number of cases when it was last folded.
+    folded: usize,
 }
 
 impl Shard {
@@ -53,30 +57,56 @@ impl Shard {
         self.cases.iter().zip(self.marks.chunks_exact(self.lanes))
     }
 
-    /// The rows of the same case that no cut dropped.
-    pub fn kept_part(&self, case: &Case) -> Option<&[Marks]> {
-        let kept = Case { cut: KEPT, ..*case };
-        let at = *self.index.find(kept.hash(), |&at| self.cases[at as usize].is(&kept))? as usize;
-        Some(&self.marks[at * self.lanes..][..self.lanes])
+    fn add(&mut self, batch: &[(Case, Answers)]) {
+        self.cases.extend(batch.iter().map(|(case, _)| *case));
+        let (lanes, start) = (self.lanes, self.marks.len());
+        self.marks.resize(start + batch.len() * lanes, Marks::default());
+        for ((_, answers), marks) in batch.iter().zip(self.marks[start..].chunks_exact_mut(lanes)) {
+            marks.iter_mut().enumerate().for_each(|(lane, marks)| *marks = answers.marks(lane));
+        }
+        if self.cases.len() > 4 * self.folded.max(BATCH) {
+            self.fold();
+        }
     }
 
-    fn add(&mut self, batch: &[(Case, Answers)]) {
-        let Shard { lanes, index, cases, marks } = self;
-        for (case, answers) in batch {
-            let row = (0..*lanes).map(|lane| answers.marks(lane));
-            match index.entry(case.hash(), |&at| cases[at as usize].is(case), |&at| cases[at as usize].hash()) {
+    /// Merges the rows of each case, and returns an index of their places.
+    fn fold(&mut self) -> HashTable<u32> {
+        let Shard { lanes, cases, marks, .. } = self;
+        let mut index = HashTable::<u32>::with_capacity(cases.len() * 2);
+        for row in 0..cases.len() {
+            let (case, next) = (cases[row], index.len());
+            match index.entry(case.hash(), |&at| cases[at as usize].is(&case), |&at| cases[at as usize].hash()) {
                 Entry::Vacant(entry) => {
-                    entry.insert(cases.len() as u32);
-                    cases.push(*case);
-                    marks.extend(row);
+                    entry.insert(next as u32);
+                    if next < row {
+                        cases[next] = case;
+                        marks.copy_within(row * *lanes..(row + 1) * *lanes, next * *lanes);
+                    }
                 }
                 Entry::Occupied(entry) => {
                     let at = *entry.get() as usize;
                     cases[at].is_fresh |= case.is_fresh;
                     cases[at].stays_bad |= case.stays_bad;
-                    marks[at * *lanes..].iter_mut().zip(row).for_each(|(held, new)| *held = held.plus(new));
+                    (0..*lanes).for_each(|lane| {
+                        marks[at * *lanes + lane] = marks[at * *lanes + lane].plus(marks[row * *lanes + lane])
+                    });
                 }
             }
+        }
+        cases.truncate(index.len());
+        marks.truncate(index.len() * *lanes);
+        self.folded = index.len();
+        index
+    }
+
+    /// Folds what is left, and calls `take` with each case, its rows, and for a cut part the rows that were kept.
+    pub fn settle(&mut self, mut take: impl FnMut(&Case, &[Marks], Option<&[Marks]>)) {
+        let index = self.fold();
+        for (case, marks) in self.iter() {
+            let kept = Case { cut: KEPT, ..*case };
+            let at =
+                (case.cut != KEPT).then(|| index.find(kept.hash(), |&at| self.cases[at as usize].is(&kept))).flatten();
+            take(case, marks, at.map(|&at| &self.marks[at as usize * self.lanes..][..self.lanes]));
         }
     }
 }

@@ -99,12 +99,11 @@ impl<'a> Counter<'a> {
     /// A `Total` line, or a row with nothing to count. A row that merely starts with the word is counted.
     fn is_not_a_result(&self, row: &Row) -> bool {
         let Reading { splitter, lanes, .. } = self.reading;
-        row.marks.summary
-            && (splitter.has_gap(row)
-                || lanes.has_no_outcome(row)
-                || splitter.cell(row).is_err()
-                || lanes.read(row).is_err()
-                || self.reading.weight.is_some())
+        splitter.has_gap(row)
+            || lanes.has_no_outcome(row)
+            || splitter.cell(row).is_err()
+            || lanes.read(row).is_err()
+            || self.reading.weight.is_some()
     }
 }
 
@@ -118,7 +117,7 @@ impl Sink for Counter<'_> {
         if !splitter.only.matches(row) {
             self.passed_over += 1;
             return Ok(Taken::Used);
-        } else if self.is_not_a_result(row) {
+        } else if row.marks.summary && self.is_not_a_result(row) {
             return Ok(Taken::LeftOut);
         }
         match self.count(row) {

@@ -73,12 +73,11 @@ impl Totals {
         }
     }
 
-    pub fn add_shard(&mut self, shard: &Shard, repeats: Repeats, judged: &[usize]) {
-        for (case, marks) in shard.iter() {
+    pub fn add_shard(&mut self, shard: &mut Shard, repeats: Repeats, judged: &[usize]) {
+        shard.settle(|case, marks, kept| {
             let cell = self.cell(case.cell);
             if case.cut != KEPT {
-                cell.dropped(case.cut).add_case(marks, shard.kept_part(case), repeats);
-                continue;
+                return cell.dropped(case.cut).add_case(marks, kept, repeats);
             }
             cell.add_cases(
                 *case,
@@ -89,7 +88,7 @@ impl Totals {
             let rows =
                 |lanes: &[Marks]| lanes.iter().map(|marks| u64::from(marks.bad) + u64::from(marks.good)).sum::<u64>();
             cell.repeats_judged |= judged.iter().any(|&lane| rows(&[marks[lane], marks[lane + PEOPLE_LANES]]) > 1);
-        }
+        });
     }
 
     pub fn merge(mut self, other: Totals) -> Totals {

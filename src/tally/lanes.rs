@@ -1,7 +1,7 @@
 //! A row's answer to each outcome that the rules use: good, bad or blank.
 
 use super::counts::Marks;
-use crate::input::{Answer, Field, Fields, Row, answer, is_blank, number};
+use crate::input::{Answer, Field, Fields, Row, answer, is_blank, number, plain_answer};
 use crate::policy::{Kind, Measure, Question, Test};
 use crate::problem::{Problem, Result};
 use crate::text::{quoted, same};
@@ -115,8 +115,17 @@ impl<'a> Asker<'a> {
         Self { question, field: fields.want(&question.field), expected }
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_bad(&self, kind: Kind, row: &Row) -> Result<Option<bool>> {
+        match plain_answer(row.text(self.field)) {
+            Some(yes) if matches!(self.question.test, Test::YesNo) && !row.marks.crashed => {
+                Ok(Some((yes != self.question.negated) == (kind == Kind::RedLine)))
+            }
+            _ => self.is_bad_in_general(kind, row),
+        }
+    }
+
+    fn is_bad_in_general(&self, kind: Kind, row: &Row) -> Result<Option<bool>> {
         let is_bad = |yes: bool| yes == (kind == Kind::RedLine);
         if row.marks.crashed && (kind == Kind::Threshold || self.question.on_crash.is_some()) {
             return Ok(Some(kind == Kind::Threshold || self.question.on_crash.is_some_and(is_bad)));

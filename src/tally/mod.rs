@@ -160,12 +160,12 @@ fn gather(reading: &Reading, counters: Vec<Counter>, fields: &Fields) -> Result<
         totals.push(counter.totals);
         tally.bad_ids.extend(counter.bad_ids);
     }
-    let (shards, judged) = (reading.cases.take_shards(), reading.lanes.judged().collect::<Vec<_>>());
+    let (mut shards, judged) = (reading.cases.take_shards(), reading.lanes.judged().collect::<Vec<_>>());
     // Starting a thread costs more than folding a small set.
     let helpers = if known.iter().map(|known| known.rows).sum::<u64>() < 50_000 { 1 } else { totals.len() };
     threads::share(
         &mut totals[..helpers],
-        shards.iter().filter(|_| !reading.splitter.id.is_empty()).map(Ok),
+        shards.iter_mut().filter(|_| !reading.splitter.id.is_empty()).map(Ok),
         |totals, shard| {
             totals.add_shard(shard, reading.policy().results.repeats, &judged);
             Ok(())

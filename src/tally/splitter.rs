@@ -1,5 +1,6 @@
 //! From a row to its cell, its id and its time. Counting, sampling and auditing all split rows here.
 
+use std::hash::Hasher;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -13,8 +14,6 @@ use crate::policy::{AnyOf, Derive, FixCut, Matcher, Policy, Stratum};
 use crate::problem::{Problem, Result};
 use crate::text::{fold, loose, quoted, suggest};
 
-/// Ends each value in a cell's key. No UTF-8 text holds this byte.
-const END: u8 = 0xff;
 const LONGEST_VALUE: usize = 500;
 
 pub struct Splitter<'a> {
@@ -104,15 +103,14 @@ impl<'a> Splitter<'a> {
         FieldMatcher(terms.collect())
     }
 
-    /// Writes the row's values as they are spelt, which is cheap to look up. `cell` makes sense of a new key.
-    #[inline]
-    pub fn key(&self, row: &Row, key: &mut Vec<u8>) -> Result<()> {
-        key.clear();
+    /// Feeds `hasher` the row's values as they are spelt, which is cheap to look up. `cell` makes sense of them.
+    #[inline(always)]
+    pub fn hash_values(&self, row: &Row, hasher: &mut impl Hasher) -> Result<()> {
         for (stratum, field) in self.policy.strata.iter().zip(&self.strata) {
-            key.extend_from_slice(
-                value_of(stratum, row.text(*field), row).ok_or_else(|| valueless(stratum, row.text(*field)))?,
-            );
-            key.push(END);
+            match row.text(*field) {
+                text @ [_, ..] if matches!(stratum.derive, Derive::AsIs) && text != b"NaN" => hasher.write(text),
+                text => hasher.write(value_of(stratum, text, row).ok_or_else(|| valueless(stratum, text))?),
+            }
         }
         Ok(())
     }
@@ -192,8 +190,12 @@ impl<'a> Splitter<'a> {
     }
 
     /// The first of `cuts` that drops the row. They all reach its cell.
-    #[inline]
+    #[inline(always)]
     pub fn dropped_by(&self, row: &Row, cuts: &[Cut], reaching: &[u16]) -> Result<Option<u16>> {
+        if reaching.is_empty() { Ok(None) } else { self.first_to_drop(row, cuts, reaching) }
+    }
+
+    fn first_to_drop(&self, row: &Row, cuts: &[Cut], reaching: &[u16]) -> Result<Option<u16>> {
         let mut matching =
             reaching.iter().copied().filter(|&cut| cuts[usize::from(cut)].on_fields.matches(row)).peekable();
         if matching.peek().is_none() {

@@ -1,7 +1,6 @@
 //! A table stored by columns, as pandas' `to_json` writes it: `{column: {index: value}}`.
 
-use super::raw::{self, Json};
-use super::{Outline, Parts, project};
+use super::{Json, Outline, Parts};
 use crate::input::Job;
 use crate::input::names::Key;
 use crate::input::row::Origin;
@@ -25,10 +24,7 @@ pub fn read(job: &Job, table: &Outline, worker: &mut Worker) -> Result<()> {
             wanted.push((key, parts.read(bytes)?));
         }
     }
-    let mut columns = Vec::new();
-    for (key, bytes) in &mut wanted {
-        columns.push((*key, Json::checked(bytes)?.members()));
-    }
+    let mut columns: Vec<_> = wanted.iter().map(|(key, bytes)| (*key, Json(bytes).members())).collect();
     for row in (1..).map(Position::Row) {
         let cells: Vec<_> = columns.iter_mut().filter_map(|(key, cells)| Some((*key, cells.next()?))).collect();
         let Some((_, (index, _))) = cells.first() else { break };
@@ -38,9 +34,9 @@ pub fn read(job: &Job, table: &Outline, worker: &mut Worker) -> Result<()> {
                 .at(row));
         }
         for (key, (_, value)) in &cells {
-            project(&mut value.parser(), *key, &mut worker.row).map_err(|error| raw::malformed(&error).at(row))?;
+            value.project(*key, &mut worker.row);
         }
-        worker.row.put(Origin::Fallback, "index", index);
+        worker.row.put(Origin::Fallback, "index", &**index);
         worker.emit(|| row)?;
     }
     Ok(())

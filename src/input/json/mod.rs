@@ -1,16 +1,15 @@
 //! JSON and JSON Lines: finding the records, and sharing them among threads.
 
 mod columns;
+mod cursor;
 mod outline;
 mod project;
 mod raw;
 
 use std::io::{self, Read};
 
-use jiter::{Jiter, JiterError};
-
+pub use cursor::Cursor;
 pub use outline::{List, Outline};
-pub use project::project;
 pub use raw::{Json, Object};
 
 use super::names::Key;
@@ -18,9 +17,10 @@ use super::stream::{self, Chunk};
 use super::tools::{self, Records};
 use super::workers::Worker;
 use super::{Fields, Job};
-use crate::problem::{Problem, Result};
+use crate::problem::{Position, Problem, Result};
 use crate::text::{list, loose, quoted, suggest};
 use crate::threads;
+use cursor::Parsed;
 
 /// Where plain documents usually keep their rows, if they have several lists.
 const USUAL_LISTS: &[&str] = &["rows", "results", "data", "records", "simulations", "samples", "cases", "items"];
@@ -41,9 +41,9 @@ fn lines(stream: impl Read + Send) -> impl Iterator<Item = Result<Chunk>> + Send
 }
 
 /// Looks at each record of a JSON Lines file before it is read.
-pub(super) fn preview_lines(job: &Job, look: impl Fn(Json) + Sync) -> Result<()> {
+pub(super) fn preview_lines(job: &Job, look: impl Fn(Object) + Sync) -> Result<()> {
     threads::share(&mut vec![(); threads::count()], lines(job.preview()?), |(), chunk| {
-        each_record(chunk, |jiter, _| Json::next(jiter).map(&look).map(Ok))
+        each_record(&chunk, |cursor, _| Object::read(cursor).map(&look).map(Ok))
     })
 }
 
@@ -61,7 +61,7 @@ fn read_document(job: &Job, workers: &mut [Worker]) -> Result<()> {
             if stream.by_ref().take(stream::MOST_ROW_BYTES as u64).read_to_end(&mut bytes)? == stream::MOST_ROW_BYTES {
                 return Err(stream::row_too_long());
             }
-            read_chunk(Chunk { bytes, line: 1 }, None, worker)
+            read_chunk(Chunk { bytes: bytes.into(), line: 1 }, None, worker)
         }
     }
 }
@@ -100,7 +100,7 @@ fn find_rows<'a>(outline: &'a Outline, asked: Option<&str>, fields: &Fields) -> 
 
 fn read_list(job: &Job, list: &List, records: Option<&dyn Records>, workers: &mut [Worker]) -> Result<()> {
     let mut parts = Parts { stream: job.open()?, offset: 0 };
-    let chunks = list.parts.iter().map(|part| Ok(Chunk { bytes: parts.read(&part.bytes)?, line: part.line }));
+    let chunks = list.parts.iter().map(|part| Ok(Chunk { bytes: parts.read(&part.bytes)?.into(), line: part.line }));
     threads::share(workers, chunks, |worker, chunk| read_chunk(chunk, records, worker))
 }
 
@@ -121,45 +121,38 @@ impl Parts {
 }
 
 fn read_chunk(chunk: Chunk, records: Option<&dyn Records>, worker: &mut Worker) -> Result<()> {
-    each_record(chunk, |jiter, position| {
-        worker.row.clear();
+    worker.row.borrow_from(&chunk);
+    each_record(&chunk, |cursor, position| {
         match records {
-            None => project(jiter, Key::ROOT, &mut worker.row)?,
-            Some(records) => tools::fill(records, Json::next(jiter)?, &mut worker.row),
+            None => project::project(cursor, Key::ROOT, &mut worker.row)?,
+            Some(records) => tools::fill(records, &Object::read(cursor)?, &mut worker.row),
         }
         Ok(worker.emit(position))
     })
 }
 
 /// Calls `take` at the start of each record. It returns the parser's error, or else its own.
+#[inline]
 fn each_record(
-    mut chunk: Chunk,
-    mut take: impl FnMut(&mut Jiter, &dyn Fn() -> crate::problem::Position) -> Result<Result<()>, JiterError>,
+    chunk: &Chunk,
+    mut take: impl FnMut(&mut Cursor, &dyn Fn() -> Position) -> Parsed<Result<()>>,
 ) -> Result<()> {
-    let (mut start, mut tape) = (0, Vec::new());
+    let mut cursor = Cursor::new(&chunk.bytes, 0);
     loop {
-        start += chunk.bytes[start..].iter().take_while(|byte| byte.is_ascii_whitespace() || **byte == b',').count();
+        cursor.peek();
+        let start = cursor.at;
+        let position = || chunk.position(start);
         match chunk.bytes[start..] {
+            [b'{', ..] => take(&mut cursor, &position).map_err(|expected| Problem::from(expected).at(position()))??,
             [] => return Ok(()),
-            [b'{', ..] => {}
+            [b',', ..] => cursor.at += 1,
             // Files that were glued together keep their byte order marks.
-            [0xef, 0xbb, 0xbf, ..] => {
-                start += 3;
-                continue;
-            }
+            [0xef, 0xbb, 0xbf, ..] => cursor.at += 3,
             _ => {
                 return Err(Problem::data("this row is not a JSON object")
                     .help(r#"a row looks like {"id": 1, "correct": true}"#)
-                    .at(chunk.position(start)));
+                    .at(position()));
             }
-        }
-        let mut jiter = Jiter::with_tape(&chunk.bytes[start..], tape).with_allow_inf_nan();
-        let (taken, length) = (take(&mut jiter, &|| chunk.position(start)), jiter.current_index());
-        tape = jiter.into_tape();
-        match taken {
-            Ok(taken) => start += taken.map(|()| length)?,
-            Err(error) if raw::mend(&mut chunk.bytes[start..], &error) => {}
-            Err(error) => return Err(raw::malformed(&error).at(chunk.position(start))),
         }
     }
 }

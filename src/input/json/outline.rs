@@ -3,7 +3,8 @@
 use std::io::Read;
 use std::ops::Range;
 
-use super::raw::{self, Json};
+use super::cursor::{Cursor, Expected};
+use super::raw::Json;
 use crate::input::stream::{self, CHUNK_BYTES, MOST_ROW_BYTES};
 use crate::problem::{Position, Problem, Result};
 use crate::text::loose;
@@ -43,10 +44,10 @@ static MISSING: Outline = Outline::Scalar(Vec::new());
 
 impl Outline {
     pub fn read(stream: impl Read) -> Result<Outline> {
-        let mut cursor = Cursor::new(stream);
-        let outline = cursor.outline(0)?;
-        if cursor.peek()?.is_some() {
-            return Err(cursor.unexpected("the end of the document"));
+        let mut window = Window::new(stream);
+        let outline = window.outline(0)?;
+        if window.peek()?.is_some() {
+            return Err(window.unexpected(Expected::End));
         }
         Ok(outline)
     }
@@ -100,20 +101,20 @@ impl List {
 
 /// The first record, if the stream is JSON Lines: objects one after another.
 pub fn first_line_of_many(stream: impl Read) -> Result<Option<Vec<u8>>> {
-    let mut cursor = Cursor::new(stream);
-    if cursor.peek()? != Some(b'{') {
+    let mut window = Window::new(stream);
+    if window.peek()? != Some(b'{') {
         return Ok(None);
     }
     // A first value that is long or broken is left to the outline, which streams and can name the place.
-    let Ok(first) = cursor.value(MOST_ROW_BYTES / 8).map(<[u8]>::to_vec) else {
-        return Ok(cursor.starts_a_later_line_with_a_record().then(Vec::new));
+    let Ok(first) = window.value(MOST_ROW_BYTES / 8).map(<[u8]>::to_vec) else {
+        return Ok(window.starts_a_later_line_with_a_record().then(Vec::new));
     };
     let is_a_record = || crate::input::tools::is_line(&Json(&first).object());
-    Ok((cursor.peek()?.is_some() || is_a_record()).then_some(first))
+    Ok((window.peek()?.is_some() || is_a_record()).then_some(first))
 }
 
 /// A window that slides over a stream.
-struct Cursor<R> {
+struct Window<R> {
     stream: R,
     window: Vec<u8>,
     at: usize,
@@ -123,7 +124,7 @@ struct Cursor<R> {
     ended: bool,
 }
 
-impl<R: Read> Cursor<R> {
+impl<R: Read> Window<R> {
     fn new(stream: R) -> Self {
         Self { stream, window: Vec::new(), at: 0, passed: 0, passed_lines: 0, ended: false }
     }
@@ -174,36 +175,27 @@ impl<R: Read> Cursor<R> {
         Ok(found)
     }
 
-    fn unexpected(&mut self, wanted: &str) -> Problem {
-        let help = "the run may have been cut off; mend the file, or run the evals again";
-        Problem::data(format!("this is not valid JSON: expected {wanted}")).help(help).at(Position::Line(self.line()))
+    fn unexpected(&mut self, expected: Expected) -> Problem {
+        Problem::from(expected).at(Position::Line(self.line()))
     }
 
     /// Checks the next value and passes it.
     fn value(&mut self, most: usize) -> Result<&[u8]> {
         self.peek()?;
         loop {
-            let rest = &mut self.window[self.at..];
-            let mut jiter = Json(rest).parser();
-            let parsed = jiter.next_skip().map(|()| jiter.current_index());
+            let mut cursor = Cursor::new(&self.window, self.at);
+            let (parsed, reached) = (cursor.value().map(drop), cursor.at);
             // Near the window's end, even a value that parses may go on.
-            let reached = parsed.as_ref().map_or_else(|error| error.index, |length| *length);
-            match parsed {
-                _ if !self.ended && reached + 16 >= rest.len() && rest.len() < most => self.widen()?,
-                _ if !self.ended && reached + 16 >= rest.len() => {
-                    return Err(stream::row_too_long().at(Position::Line(self.line())));
+            if self.ended || reached + 64 < self.window.len() {
+                if let Err(expected) = parsed {
+                    let line = self.passed_lines + 1 + stream::newlines(&self.window[..reached]);
+                    return Err(Problem::from(expected).at(Position::Line(line)));
                 }
-                Ok(length) => {
-                    self.at += length;
-                    return Ok(&self.window[self.at - length..self.at]);
-                }
-                Err(error) if raw::mend(rest, &error) => {}
-                Err(error) => {
-                    let below = stream::newlines(&rest[..error.index.min(rest.len())]);
-                    let line = self.passed_lines + 1 + stream::newlines(&self.window[..self.at]) + below;
-                    return Err(raw::malformed(&error).at(Position::Line(line)));
-                }
+                return Ok(&self.window[std::mem::replace(&mut self.at, reached)..reached]);
+            } else if self.window.len() - self.at >= most {
+                return Err(stream::row_too_long().at(Position::Line(self.line())));
             }
+            self.widen()?;
         }
     }
 
@@ -223,7 +215,7 @@ impl<R: Read> Cursor<R> {
         if self.take(b',')? {
             return Ok(true);
         }
-        if self.take(close)? { Ok(false) } else { Err(self.unexpected(&format!("`,` or `{}`", close as char))) }
+        if self.take(close)? { Ok(false) } else { Err(self.unexpected(Expected::CommaOrClose)) }
     }
 
     fn object(&mut self, depth: usize) -> Result<Outline> {
@@ -231,12 +223,12 @@ impl<R: Read> Cursor<R> {
         let mut more = !self.take(b'}')?;
         while more {
             if self.peek()? != Some(b'"') {
-                return Err(self.unexpected("a key in double quotes"));
+                return Err(self.unexpected(Expected::Key));
             }
             let name = Json(self.value(MOST_ROW_BYTES)?);
             let name = (members.len() < MOST_MEMBERS).then(|| name.text().into_owned());
             if !self.take(b':')? {
-                return Err(self.unexpected("`:`"));
+                return Err(self.unexpected(Expected::Colon));
             }
             match name {
                 Some(name) => members.push((name, self.outline(depth + 1)?)),

@@ -1,51 +1,55 @@
-//! Copies the wanted fields of a JSON value into a row, and skips the rest.
+//! Gives a row the wanted fields of a JSON value, and passes over the rest.
 
-use jiter::{Jiter, JiterResult, Peek};
-
+use super::cursor::{Cursor, Parsed};
 use crate::input::Row;
 use crate::input::names::Key;
 
 /// Reads the next value as the content of `key`.
-#[inline]
-pub fn project(jiter: &mut Jiter, key: Key, row: &mut Row) -> JiterResult<()> {
-    let peek = jiter.peek()?;
-    value(jiter, peek, key, row)
-}
-
-#[inline]
-fn value(jiter: &mut Jiter, peek: Peek, key: Key, row: &mut Row) -> JiterResult<()> {
-    let start = jiter.current_index();
-    let is_filled = !row.names.fills(key).is_empty();
-    match peek {
-        Peek::String if is_filled => return jiter.known_str().map(|text| row.set(key, text.as_bytes())),
-        Peek::Null | Peek::NaN if is_filled => return jiter.known_skip(peek).map(|()| row.set(key, b"")),
-        // A survey lists an object's fields, not the object.
-        Peek::Object if row.names.leads_on(key) && row.names.is_open() => return members(jiter, key, row),
-        Peek::Object if row.names.leads_on(key) => members(jiter, key, row)?,
-        Peek::Array if row.names.leads_on(key) && !row.names.is_open() => items(jiter, key, row)?,
-        _ => jiter.known_skip(peek)?,
-    }
-    if is_filled {
-        row.set(key, jiter.slice_to_current(start));
+#[inline(always)]
+pub fn project(cursor: &mut Cursor, key: Key, row: &mut Row) -> Parsed {
+    match cursor.peek() {
+        b'"' => {
+            let string = cursor.string()?;
+            if !row.names.fills(key).is_empty() {
+                row.set(key, &string.text());
+            }
+        }
+        open @ (b'{' | b'[') if row.names.leads_on(key) => inside(cursor, open, key, row)?,
+        b'n' | b'N' => cursor.value().map(|_| row.set(key, b""))?,
+        _ => row.set(key, cursor.value()?),
     }
     Ok(())
 }
 
-fn members(jiter: &mut Jiter, parent: Key, row: &mut Row) -> JiterResult<()> {
-    let mut next = jiter.known_object()?.map(|name| row.names.after(parent, parent, name.as_bytes()));
-    while let Some(key) = next {
-        project(jiter, key, row)?;
-        next = jiter.next_key()?.map(|name| row.names.after(parent, key, name.as_bytes()));
+fn inside(cursor: &mut Cursor, open: u8, parent: Key, row: &mut Row) -> Parsed {
+    let start = cursor.at;
+    // A survey lists an object's fields instead of the object, and a list instead of its items.
+    match (open, row.names.is_open()) {
+        (b'{', true) => return members(cursor, parent, row),
+        (b'{', false) => members(cursor, parent, row)?,
+        (_, true) => drop(cursor.value()?),
+        (_, false) => items(cursor, parent, row)?,
+    }
+    row.set(parent, cursor.since(start));
+    Ok(())
+}
+
+fn members(cursor: &mut Cursor, parent: Key, row: &mut Row) -> Parsed {
+    let (mut more, mut key) = (cursor.enter(b'}')?, parent);
+    while more {
+        key = row.names.after(parent, key, &cursor.key()?.text());
+        project(cursor, key, row)?;
+        more = cursor.goes_on(b'}')?;
     }
     Ok(())
 }
 
-fn items(jiter: &mut Jiter, parent: Key, row: &mut Row) -> JiterResult<()> {
-    let (mut next, mut index) = (jiter.known_array()?, 0);
-    while let Some(peek) = next {
+fn items(cursor: &mut Cursor, parent: Key, row: &mut Row) -> Parsed {
+    let (mut more, mut index) = (cursor.enter(b']')?, 0);
+    while more {
         let key = row.names.child(parent, index.to_string().as_bytes());
-        value(jiter, peek, key, row)?;
-        (next, index) = (jiter.array_step()?, index + 1);
+        project(cursor, key, row)?;
+        (more, index) = (cursor.goes_on(b']')?, index + 1);
     }
     Ok(())
 }

@@ -2,41 +2,27 @@
 
 use std::borrow::Cow;
 
-use jiter::{Jiter, JiterError, JiterErrorType, JiterResult, JsonErrorType};
+use super::cursor::{Cursor, Parsed};
+use crate::input::Row;
+use crate::input::names::Key;
 
-use crate::problem::Problem;
-
-/// One value's text. A missing value is empty, and behaves as null.
+/// One value as written. A missing value is empty, and behaves as null.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Json<'a>(pub &'a [u8]);
 
 #[derive(Debug, Default)]
 pub struct Object<'a> {
-    pub members: Vec<(String, Json<'a>)>,
+    pub members: Vec<(Cow<'a, str>, Json<'a>)>,
+}
+
+fn lossy(bytes: Cow<[u8]>) -> Cow<str> {
+    match bytes {
+        Cow::Borrowed(bytes) => String::from_utf8_lossy(bytes),
+        Cow::Owned(bytes) => String::from_utf8_lossy(&bytes).into_owned().into(),
+    }
 }
 
 impl<'a> Json<'a> {
-    pub fn next(jiter: &mut Jiter<'a>) -> JiterResult<Self> {
-        let peek = jiter.peek()?;
-        let start = jiter.current_index();
-        jiter.known_skip(peek)?;
-        Ok(Json(jiter.slice_to_current(start)))
-    }
-
-    /// Checks a whole document, mending half characters on the way.
-    pub fn checked(bytes: &'a mut [u8]) -> Result<Self, Problem> {
-        while let Err(error) = Json(bytes).parser().next_skip() {
-            if !mend(bytes, &error) {
-                return Err(malformed(&error));
-            }
-        }
-        Ok(Json(bytes.trim_ascii()))
-    }
-
-    pub fn parser(self) -> Jiter<'a> {
-        Jiter::new(self.0).with_allow_inf_nan()
-    }
-
     pub fn is_null(self) -> bool {
         matches!(self.0, b"" | b"null" | b"NaN")
     }
@@ -51,23 +37,38 @@ impl<'a> Json<'a> {
 
     /// A string's content, nothing for null, and any other value as written.
     pub fn text(self) -> Cow<'a, str> {
-        match self.0 {
-            [b'"', inner @ .., b'"'] if !inner.contains(&b'\\') => String::from_utf8_lossy(inner),
-            [b'"', ..] => self.parser().next_str().unwrap_or_default().to_owned().into(),
+        match self.is_string().then(|| Cursor::new(self.0, 0).string()) {
+            Some(Ok(string)) => lossy(string.text()),
             _ if self.is_null() => "".into(),
-            other => String::from_utf8_lossy(other),
+            _ => String::from_utf8_lossy(self.0),
         }
     }
 
-    /// The members in order; none if this is not an object.
-    pub fn members(self) -> impl Iterator<Item = (String, Json<'a>)> {
-        let mut jiter = self.parser();
-        let mut name = jiter.next_object().ok().flatten().map(str::to_owned);
+    /// Gives `row` what it wants of this value, as the content of `key`.
+    pub fn project(self, key: Key, row: &mut Row) {
+        if row.names.is_wanted(key) {
+            let parsed = super::project::project(&mut Cursor::new(self.0, 0), key, row);
+            debug_assert!(parsed.is_ok());
+        }
+    }
+
+    /// What is inside the brackets `open` and `close`, each read by `item`; nothing if the value is of another kind.
+    fn each<T>(self, [open, close]: [u8; 2], item: fn(&mut Cursor<'a>) -> Parsed<T>) -> impl Iterator<Item = T> {
+        let mut cursor = Cursor::new(self.0, 0);
+        let mut more = cursor.peek() == open && cursor.enter(close) == Ok(true);
         std::iter::from_fn(move || {
-            let member = (name.take()?, Json::next(&mut jiter).ok()?);
-            name = jiter.next_key().ok().flatten().map(str::to_owned);
-            Some(member)
+            let item = std::mem::take(&mut more).then(|| item(&mut cursor))?.ok()?;
+            more = cursor.goes_on(close) == Ok(true);
+            Some(item)
         })
+    }
+
+    pub fn members(self) -> impl Iterator<Item = (Cow<'a, str>, Json<'a>)> {
+        self.each(*b"{}", member)
+    }
+
+    pub fn items(self) -> impl Iterator<Item = Json<'a>> {
+        self.each(*b"[]", |cursor| cursor.value().map(Json))
     }
 
     pub fn object(self) -> Object<'a> {
@@ -77,20 +78,23 @@ impl<'a> Json<'a> {
     pub fn get(self, name: &str) -> Json<'a> {
         self.members().find(|(own, _)| own == name).map(|(_, value)| value).unwrap_or_default()
     }
+}
 
-    /// The items in order; none if this is not a list.
-    pub fn items(self) -> impl Iterator<Item = Json<'a>> {
-        let mut jiter = self.parser();
-        let mut more = jiter.next_array().ok().flatten();
-        std::iter::from_fn(move || {
-            let item = more.take().and_then(|_| Json::next(&mut jiter).ok())?;
-            more = jiter.array_step().ok().flatten();
-            Some(item)
-        })
-    }
+fn member<'a>(cursor: &mut Cursor<'a>) -> Parsed<(Cow<'a, str>, Json<'a>)> {
+    Ok((lossy(cursor.key()?.text()), Json(cursor.value()?)))
 }
 
 impl<'a> Object<'a> {
+    /// Checks and passes the object at the cursor.
+    pub fn read(cursor: &mut Cursor<'a>) -> Parsed<Self> {
+        let (mut more, mut members) = (cursor.peek() == b'{' && cursor.enter(b'}')?, Vec::with_capacity(32));
+        while more {
+            members.push(member(cursor)?);
+            more = cursor.goes_on(b'}')?;
+        }
+        Ok(Self { members })
+    }
+
     pub fn get(&self, name: &str) -> Json<'a> {
         self.members.iter().find(|(own, _)| own == name).map(|(_, value)| *value).unwrap_or_default()
     }
@@ -100,47 +104,6 @@ impl<'a> Object<'a> {
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.members.iter().map(|(name, _)| name.as_str())
-    }
-}
-
-/// A transcript cut in the middle of an emoji leaves half a surrogate pair, which Python and JavaScript write and
-/// jiter refuses. If that is the error, replaces every such half with U+FFFD and returns true.
-pub fn mend(bytes: &mut [u8], error: &JiterError) -> bool {
-    use JsonErrorType::{LoneLeadingSurrogateInHexEscape, UnexpectedEndOfHexEscape};
-    if !matches!(
-        error.error_type,
-        JiterErrorType::JsonError(LoneLeadingSurrogateInHexEscape | UnexpectedEndOfHexEscape)
-    ) {
-        return false;
-    }
-    let unit = |bytes: &[u8], at: usize| {
-        u16::from_str_radix(str::from_utf8(bytes.get(at..at + 6)?.strip_prefix(b"\\u")?).ok()?, 16).ok()
-    };
-    let (mut at, mut mended) = (0, false);
-    while let Some(escape) = bytes.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)).map(|found| at + found) {
-        at = match (unit(bytes, escape), unit(bytes, escape + 6)) {
-            (Some(0xd800..=0xdbff), Some(0xdc00..=0xdfff)) => escape + 12,
-            (Some(0xd800..=0xdfff), _) => {
-                bytes[escape..escape + 6].copy_from_slice(b"\\ufffd");
-                mended = true;
-                escape + 6
-            }
-            _ => escape + 2,
-        };
-    }
-    mended
-}
-
-pub fn malformed(error: &JiterError) -> Problem {
-    match &error.error_type {
-        JiterErrorType::JsonError(JsonErrorType::RecursionLimitExceeded) => {
-            Problem::data("this row is nested deeper than the limit of 200 levels").help("flatten it")
-        }
-        JiterErrorType::JsonError(JsonErrorType::InvalidUnicodeCodePoint) => {
-            Problem::data("this row is not UTF-8 text").help("save the file as UTF-8")
-        }
-        reason => Problem::data(format!("this is not valid JSON: {reason}"))
-            .help("the run may have been cut off; mend the row, or run the evals again"),
+        self.members.iter().map(|(name, _)| &**name)
     }
 }

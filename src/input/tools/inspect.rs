@@ -6,7 +6,7 @@ use std::io::{BufReader, Read};
 use zip::ZipArchive;
 
 use super::{Found, Records, digest, set_id, set_score, spread, unfinished};
-use crate::input::json::{Json, Object, Outline};
+use crate::input::json::{Cursor, Json, Object, Outline};
 use crate::input::row::Origin;
 use crate::input::stream::{self, MOST_ROW_BYTES};
 use crate::input::workers::Worker;
@@ -71,8 +71,12 @@ pub fn read_zip(job: &Job, workers: &mut [Worker]) -> Result<()> {
                 Some(archive) => archive,
                 None => archive.insert(open(job)?),
             };
-            let mut sample = member(archive, index).map_err(|problem| problem.at(position))?;
-            super::fill(&log, Json::checked(&mut sample).map_err(|problem| problem.at(position))?, &mut worker.row);
+            let sample = member(archive, index).map_err(|problem| problem.at(position))?;
+            super::fill(
+                &log,
+                &Object::read(&mut Cursor::new(&sample, 0)).map_err(|expected| Problem::from(expected).at(position))?,
+                &mut worker.row,
+            );
             worker.emit(|| position)
         },
     )
@@ -155,7 +159,7 @@ impl Records for Log {
                 parts if parts.is_object() => {
                     scores.extend(parts.members().map(|(part, value)| (format!("{scorer}.{part}"), score(value))))
                 }
-                value => scores.push((scorer, score(value))),
+                value => scores.push((scorer.into_owned(), score(value))),
             }
         }
         scores.iter().for_each(|(name, value)| set_score(name, value, row));

@@ -8,7 +8,7 @@ mod lm_eval;
 mod promptfoo;
 pub mod promptfoo_csv;
 
-use super::json::{Json, List, Object, Outline, project};
+use super::json::{Json, List, Object, Outline};
 use super::names::Key;
 use super::row::Origin;
 use super::{Field, Job, Row};
@@ -65,10 +65,9 @@ pub fn for_lines(job: &Job, first: &Object) -> Result<Option<Box<dyn Records>>> 
 }
 
 /// The tool's fields, then whatever else of the record is wanted.
-pub fn fill(records: &dyn Records, record: Json, row: &mut Row) {
-    let record = record.object();
+pub fn fill(records: &dyn Records, record: &Object, row: &mut Row) {
     row.marks.graded = true;
-    records.fill(&record, row);
+    records.fill(record, row);
     row.origin = Origin::Raw;
     spread_members(record.members.iter().map(|(name, value)| (name, *value)), Key::ROOT, row);
 }
@@ -82,10 +81,7 @@ fn spread(object: Json, origin: Origin, row: &mut Row) {
 fn spread_members<'a>(members: impl Iterator<Item = (impl AsRef<str>, Json<'a>)>, parent: Key, row: &mut Row) {
     for (name, value) in members {
         let key = row.names.child(parent, name.as_ref().as_bytes());
-        if row.names.is_wanted(key) && project(&mut value.parser(), key, row).is_err() {
-            // Only text that is not UTF-8 gets here. Whoever uses the field will refuse it.
-            row.set(key, value.0);
-        }
+        value.project(key, row);
     }
 }
 

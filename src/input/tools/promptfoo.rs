@@ -39,7 +39,6 @@ pub fn document<'a>(_: &Job, outline: &'a Outline) -> Result<Option<Found<'a>>> 
 pub fn lines(job: &Job, _: &Object) -> Result<Box<dyn Records>> {
     let columns = Mutex::new(BTreeMap::new());
     json::preview_lines(job, |record| {
-        let record = record.object();
         lock(&columns).entry(record.get("promptIdx").text().into_owned()).or_insert_with(|| column_of(&record));
     })?;
     let (indexes, columns): (Vec<_>, Vec<_>) = std::mem::take(&mut *lock(&columns)).into_iter().unzip();
@@ -121,7 +120,10 @@ impl Records for Run {
         spread(variables, Origin::Variables, row);
         let description = case.get("description").text();
         let derive = || {
-            case_id(&description, variables.members().map(|(name, value)| (name, value.text().into_owned())).collect())
+            case_id(
+                &description,
+                variables.members().map(|(name, value)| (name.into_owned(), value.text().into_owned())).collect(),
+            )
         };
         set_id(&[case.get("metadata"), variables], derive, row);
         describe(&description, row);

@@ -1,13 +1,12 @@
 //! promptfoo's CSV: the variables, then one column or group of columns for each provider and prompt.
 
-use csv::ByteRecord;
-
 pub use super::promptfoo::NAME;
 use super::promptfoo::{case_id, describe, is_crash, is_unchecked, variant_names};
 use super::{set_score, set_verdict};
+use crate::input::cells::Cell;
 use crate::input::json::Json;
 use crate::input::row::Origin;
-use crate::input::table::{Shape, filled};
+use crate::input::table::{Shape, Texts, filled, texts};
 use crate::input::workers::Worker;
 use crate::problem::{Position, Problem, Result};
 use crate::text::quoted;
@@ -19,7 +18,7 @@ pub struct Wide {
 }
 
 impl Wide {
-    pub fn recognize(header: &ByteRecord, first_row: Option<&ByteRecord>) -> Option<Wide> {
+    pub fn recognize(header: &Texts, first_row: Option<&Texts>) -> Option<Wide> {
         let header: Vec<String> = header.iter().map(|name| String::from_utf8_lossy(name).trim().to_owned()).collect();
         let (starts, columns): (Vec<usize>, Vec<_>) =
             header.iter().enumerate().filter_map(|(at, name)| Some((at, column(name)?))).unzip();
@@ -51,8 +50,9 @@ fn status(cell: &str) -> Option<(&str, &str)> {
 }
 
 impl Shape for Wide {
-    fn emit(&self, record: &ByteRecord, worker: &mut Worker, position: &dyn Fn() -> Position) -> Result<()> {
-        let cell = |column: usize| String::from_utf8_lossy(record.get(column).unwrap_or_default());
+    fn emit(&self, record: &[Cell], worker: &mut Worker, position: &dyn Fn() -> Position) -> Result<()> {
+        let record = &texts(record);
+        let cell = |column: usize| String::from_utf8_lossy(record.get(column).map_or(&[], Vec::as_slice));
         let own = (0..self.groups[0].1.start).map(|column| (self.header[column].clone(), cell(column).into_owned()));
         let (described, variables): (Vec<_>, Vec<_>) = own.partition(|(name, _)| name == "Description");
         let description = described.first().map_or("", |(_, description)| description);
