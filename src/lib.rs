@@ -1,7 +1,7 @@
 //! A release gate for AI agents. It reads a policy and eval results, and decides ramp, hold or block for each channel.
 //!
 //! Data flows one way: `input` and `policy`, `tally`, `gates`, `change`, `findings`, `report`.
-//! The public surface is the command line ([`run`]), and the decision for one gate with the [`stats`] behind it:
+//! The public surface is the command line ([`run`]), a plain [`check()`], and the decision for one gate with the [`stats`] behind it:
 //!
 //! ```
 //! use evalgate::{Counts, Evidence, Kind, Standard, Status};
@@ -39,4 +39,11 @@ pub use cli::run;
 pub use code::Code;
 pub use gates::{Estimate, Evidence, Needs, Standard, Status};
 pub use policy::Kind;
+pub use report::Format;
 pub use tally::Counts;
+
+/// Gates the results of the policy at `path`, with no base. Returns the exit code and the report in each of `formats`.
+pub fn check(path: &std::path::Path, formats: &[Format]) -> (u8, Vec<String>) {
+    let report = check::Check::of(path.to_owned(), jiff::Timestamp::now()).run();
+    (report.exit_code, formats.iter().map(|format| report.render(*format)).collect())
+}

@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 
-use super::scan::{Marks, equal};
+use super::scan::{self, BLOCK};
 
 const MOST_CELLS: usize = 20_000;
 
-/// A cell as it is written.
+/// A cell's text, or for one with doubled quotes, what is written.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Cell<'a> {
     written: &'a [u8],
@@ -18,6 +18,13 @@ impl<'a> Cell<'a> {
     #[inline]
     pub fn plain(text: &'a [u8]) -> Self {
         Self { written: text, is_escaped: false }
+    }
+
+    /// The text, if it takes no work at all: nothing to trim, unquote or unmark.
+    #[inline(always)]
+    pub fn as_it_stands(self) -> Option<&'a [u8]> {
+        let is_ready = self.written.first()? > &b'\'' && self.written.last()? > &b' ';
+        is_ready.then_some(self.written)
     }
 
     #[inline]
@@ -35,14 +42,19 @@ fn unescaped(written: &[u8]) -> Vec<u8> {
 /// Where the quote at `open` closes, and whether there are doubled quotes on the way.
 #[inline]
 fn closing_quote(bytes: &[u8], open: usize) -> Option<(usize, bool)> {
-    let (mut quotes, mut has_doubled) = (Marks::new(bytes, open + 1, |block| equal(block, b'"')), false);
-    loop {
-        let close = quotes.next()?;
-        if bytes.get(close + 1) != Some(&b'"') {
-            return Some((close, has_doubled));
-        }
-        has_doubled = quotes.next().is_some();
+    let (mut at, mut has_doubled) = (open + 1, false);
+    while at < bytes.len() {
+        let quote = at + scan::any_of(scan::block(bytes, at), *b"\"").trailing_zeros() as usize;
+        at = match bytes.get(quote + 1) {
+            _ if quote == at + BLOCK => quote,
+            Some(b'"') => {
+                has_doubled = true;
+                quote + 2
+            }
+            _ => return Some((quote, has_doubled)),
+        };
     }
+    None
 }
 
 /// A quote opens only at the start of a cell; `5" nail` is plain text.
@@ -66,6 +78,50 @@ pub fn last_record_end(bytes: &[u8], separator: u8) -> Option<usize> {
     end_in(outside_from, bytes.len()).or(last)
 }
 
+/// The positions of separators, line ends and quotes, found a few blocks ahead.
+struct Marks<'a> {
+    bytes: &'a [u8],
+    separator: u8,
+    scanned: usize,
+    positions: [u32; 256],
+    next: usize,
+    count: usize,
+}
+
+impl Marks<'_> {
+    /// The end of the bytes counts as one.
+    #[inline(always)]
+    fn next(&mut self) -> usize {
+        if self.next == self.count {
+            self.refill();
+        }
+        self.next += 1;
+        self.positions[self.next - 1] as usize
+    }
+
+    fn refill(&mut self) {
+        (self.next, self.count) = (0, 0);
+        while self.count < 64 && self.scanned < self.bytes.len() {
+            self.count += scan::list(
+                self.bytes,
+                self.scanned,
+                [self.separator, b'\n', b'\r', b'"'],
+                &mut self.positions[self.count..],
+            );
+            self.scanned += 2 * BLOCK;
+        }
+        if self.count == 0 {
+            (self.positions[0], self.count) = (self.bytes.len() as u32, 1);
+        }
+    }
+
+    #[inline(always)]
+    fn skip_to(&mut self, position: usize) {
+        self.next += self.positions[self.next..self.count].iter().take_while(|at| (**at as usize) < position).count();
+        self.scanned = self.scanned.max(position);
+    }
+}
+
 /// Why splitting stopped before the end.
 pub enum Stop<E> {
     /// A quote at this offset is never closed, or is closed by what must be a later row's quote.
@@ -82,11 +138,11 @@ pub fn each_record<'a, E>(
     separator: u8,
     mut take: impl FnMut(&[Cell<'a>], std::ops::Range<usize>) -> Result<(), E>,
 ) -> Result<(), Stop<E>> {
-    let is_mark = |block| equal(block, separator) | equal(block, b'\n') | equal(block, b'\r') | equal(block, b'"');
-    let (mut marks, mut cells) = (Marks::new(bytes, 0, is_mark), Vec::new());
+    let (mut marks, mut cells) =
+        (Marks { bytes, separator, scanned: 0, positions: [0; 256], next: 0, count: 0 }, Vec::new());
     let (mut record_start, mut start, mut quoted) = (0, 0, None);
     while record_start < bytes.len() {
-        let at = marks.next().unwrap_or(bytes.len());
+        let at = marks.next();
         let mark = bytes.get(at).copied().unwrap_or(b'\n');
         if mark == b'"' {
             if opens(bytes, at, separator) {

@@ -92,6 +92,9 @@ impl Node {
     }
 }
 
+/// The one field that a key fills, and whether it is spelt exactly so. Most wanted keys have one.
+pub type Sole = Option<(Field, bool)>;
+
 pub struct Names {
     pub fields: Fields,
     nodes: Vec<Node>,
@@ -110,6 +113,11 @@ impl Names {
     #[inline]
     pub fn fills(&self, key: Key) -> &[(Field, bool)] {
         &self.nodes[key.0].fills
+    }
+
+    #[inline(always)]
+    pub fn sole(&self, key: Key) -> Sole {
+        if let [only] = *self.fills(key) { Some(only) } else { None }
     }
 
     /// Whether a wanted field lies inside it.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Source;
-use super::names::{Field, Fields, Key, Names};
+use super::names::{Field, Fields, Key, Names, Sole};
 use super::stream::Chunk;
 use crate::problem::{Problem, Result};
 use crate::text::quoted;
@@ -65,6 +65,8 @@ pub struct Row {
     pub origin: Origin,
     /// The chunk being read. A value that lies in it is not copied.
     chunk: Arc<Vec<u8>>,
+    /// Its address and length.
+    chunk_range: (usize, usize),
     text: Vec<u8>,
     slots: Vec<Slot>,
     any_clash: bool,
@@ -74,13 +76,16 @@ pub struct Row {
 
 impl Row {
     pub fn new(fields: Fields) -> Self {
-        let slots = vec![ABSENT; fields.all().len()];
+        // The spare room keeps two threads' slots off one cache line.
+        let mut slots = Vec::with_capacity(fields.all().len() + 16);
+        slots.resize(fields.all().len(), ABSENT);
         let (names, file) = (Names::new(fields), (0, slots.clone()));
         Self {
             names,
             marks: Marks::default(),
             origin: Origin::Own,
             chunk: Arc::default(),
+            chunk_range: (0, 0),
             text: Vec::new(),
             slots,
             any_clash: false,
@@ -102,12 +107,17 @@ impl Row {
         self.get(field).unwrap_or_default()
     }
 
+    #[inline(always)]
+    pub fn has_any(&self, fields: &[Field]) -> bool {
+        fields.iter().any(|field| self.slots[field.0].rank != ABSENT.rank)
+    }
+
     pub fn fields(&self) -> &Fields {
         &self.names.fields
     }
 
     pub(super) fn borrow_from(&mut self, chunk: &Chunk) {
-        self.chunk = chunk.bytes.clone();
+        (self.chunk, self.chunk_range) = (chunk.bytes.clone(), (chunk.bytes.as_ptr().addr(), chunk.bytes.len()));
     }
 
     pub(super) fn begin_file(&mut self, source: &Source) {
@@ -127,12 +137,18 @@ impl Row {
 
     #[inline(always)]
     pub fn set(&mut self, key: Key, value: &[u8]) {
-        let value = value.trim_ascii();
-        let start = value.as_ptr().addr().wrapping_sub(self.chunk.as_ptr().addr());
-        match *self.names.fills(key) {
-            [] => {}
-            [(field, exact)]
-                if start < self.chunk.len() && self.slots.get(field.0).is_some_and(|slot| slot.rank == ABSENT.rank) =>
+        if !self.names.fills(key).is_empty() {
+            self.set_trimmed(key, self.names.sole(key), value.trim_ascii());
+        }
+    }
+
+    #[inline(always)]
+    pub fn set_trimmed(&mut self, key: Key, sole: Sole, value: &[u8]) {
+        let start = value.as_ptr().addr().wrapping_sub(self.chunk_range.0);
+        match sole {
+            Some((field, exact))
+                if start < self.chunk_range.1
+                    && self.slots.get(field.0).is_some_and(|slot| slot.rank == ABSENT.rank) =>
             {
                 let (start, end, rank) = (start as u32, (start + value.len()) as u32, self.rank(exact));
                 self.slots[field.0] = Slot { start, end, is_borrowed: true, rank, clashes: false };

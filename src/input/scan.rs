@@ -4,73 +4,49 @@
 
 use wide::u8x32;
 
-const BLOCK: usize = 32;
+pub const BLOCK: usize = 32;
 
-/// The positions, in order, of the bytes that `is_mark` picks out.
-pub struct Marks<'a, F> {
-    bytes: &'a [u8],
-    is_mark: F,
-    block: usize,
-    bits: u32,
-}
-
+/// The bytes from `at` on. Past the end they are a letter, which marks nothing.
 #[inline(always)]
-pub fn equal(block: u8x32, byte: u8) -> u8x32 {
-    block.simd_eq(u8x32::splat(byte))
-}
-
-impl<'a, F: Fn(u8x32) -> u8x32> Marks<'a, F> {
-    #[inline(always)]
-    pub fn new(bytes: &'a [u8], from: usize, is_mark: F) -> Self {
-        let mut marks = Self { bytes, is_mark, block: from, bits: 0 };
-        marks.load();
-        marks
-    }
-
-    #[inline(always)]
-    fn load(&mut self) {
-        let rest = self.bytes.get(self.block..).unwrap_or_default();
-        self.bits = match rest.first_chunk() {
-            Some(block) => (self.is_mark)(u8x32::from_array(*block)).to_bitmask(),
-            None => (self.is_mark)(padded(rest)).to_bitmask(),
-        };
-    }
-
-    /// Forgets the marks before `position`.
-    #[inline(always)]
-    pub fn skip_to(&mut self, position: usize) {
-        if position < self.block + BLOCK {
-            self.bits &= u32::MAX << (position - self.block);
-        } else {
-            self.block = position;
-            self.load();
-        }
-    }
+pub fn block(bytes: &[u8], at: usize) -> u8x32 {
+    let rest = bytes.get(at..).unwrap_or_default();
+    u8x32::from_array(rest.first_chunk().copied().unwrap_or_else(|| padded(rest)))
 }
 
 #[cold]
-fn padded(rest: &[u8]) -> u8x32 {
-    let mut block = [b'x'; BLOCK];
-    block[..rest.len()].copy_from_slice(rest);
-    u8x32::from_array(block)
+fn padded(rest: &[u8]) -> [u8; BLOCK] {
+    std::array::from_fn(|index| rest.get(index).copied().unwrap_or(b'x'))
 }
 
-impl<F: Fn(u8x32) -> u8x32> Iterator for Marks<'_, F> {
-    type Item = usize;
+/// A bit for each byte of `block` that is one of `wanted`.
+#[inline(always)]
+pub fn any_of<const N: usize>(block: u8x32, wanted: [u8; N]) -> u32 {
+    wanted.into_iter().fold(u8x32::splat(0), |found, byte| found | block.simd_eq(u8x32::splat(byte))).to_bitmask()
+}
 
-    #[inline(always)]
-    fn next(&mut self) -> Option<usize> {
-        while self.bits == 0 {
-            if self.block + BLOCK >= self.bytes.len() {
-                return None;
-            }
-            self.block += BLOCK;
-            self.load();
+/// A bit for each control character.
+#[inline(always)]
+pub fn controls(block: u8x32) -> u32 {
+    block.min(u8x32::splat(0x1f)).simd_eq(block).to_bitmask()
+}
+
+/// Where the `wanted` bytes are in the 64 from `at` on, written to `positions`. Returns how many there are.
+#[inline(always)]
+pub fn list(bytes: &[u8], at: usize, wanted: [u8; 4], positions: &mut [u32]) -> usize {
+    let mut bits =
+        u64::from(any_of(block(bytes, at), wanted)) | u64::from(any_of(block(bytes, at + BLOCK), wanted)) << BLOCK;
+    let count = bits.count_ones() as usize;
+    // Writing eight at a time, needed or not, spares a branch that could not be predicted.
+    for eight in positions.as_chunks_mut::<8>().0 {
+        for position in eight {
+            *position = at as u32 + bits.trailing_zeros();
+            bits &= bits.wrapping_sub(1);
         }
-        let position = self.block + self.bits.trailing_zeros() as usize;
-        self.bits &= self.bits - 1;
-        Some(position)
+        if bits == 0 {
+            break;
+        }
     }
+    count
 }
 
 /// `a == b`, without the call that costs more than comparing a short name does.

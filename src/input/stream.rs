@@ -60,7 +60,11 @@ impl<R: Read> Read for Limited<R> {
 
 /// Appends up to `count` bytes. False once the stream has ended.
 pub fn read_more(stream: &mut impl Read, buffer: &mut Vec<u8>, count: usize) -> Result<bool> {
-    let mut filled = buffer.len();
+    read_after(buffer.len(), stream, buffer, count)
+}
+
+/// Overwrites what follows the first `filled` bytes, so a buffer that is used again need not be zeroed.
+fn read_after(mut filled: usize, stream: &mut impl Read, buffer: &mut Vec<u8>, count: usize) -> Result<bool> {
     buffer.resize(filled + count, 0);
     while filled < buffer.len() {
         match stream.read(&mut buffer[filled..])? {
@@ -95,12 +99,18 @@ pub fn chunks(
     mut line: u64,
     last_row_end: impl Fn(&[u8]) -> Option<usize> + Send,
 ) -> impl Iterator<Item = Result<Chunk>> + Send {
-    let mut rest = Some(Vec::new());
+    let (mut rest, mut issued) = (Some(Vec::new()), Vec::<Arc<Vec<u8>>>::new());
     std::iter::from_fn(move || {
-        let mut bytes = rest.take()?;
+        let start = rest.take()?;
+        // Fresh memory costs more in page faults than it takes to parse.
+        let finished = issued.iter().position(|bytes| Arc::strong_count(bytes) == 1);
+        let mut bytes = finished.map(|index| Arc::unwrap_or_clone(issued.swap_remove(index))).unwrap_or_default();
+        bytes.resize(bytes.len().max(start.len()), 0);
+        bytes[..start.len()].copy_from_slice(&start);
+        let mut filled = start.len();
         loop {
-            let count = bytes.len().max(CHUNK_BYTES);
-            match read_more(&mut stream, &mut bytes, count).map(|more| more.then(|| last_row_end(&bytes))) {
+            let count = CHUNK_BYTES.saturating_sub(filled).max(filled);
+            match read_after(filled, &mut stream, &mut bytes, count).map(|more| more.then(|| last_row_end(&bytes))) {
                 Err(problem) => return Some(Err(problem)),
                 Ok(None) => break,
                 Ok(Some(Some(end))) => {
@@ -110,11 +120,12 @@ pub fn chunks(
                 Ok(Some(None)) if bytes.len() >= MOST_ROW_BYTES => {
                     return Some(Err(row_too_long().at(Position::Line(line))));
                 }
-                Ok(Some(None)) => {}
+                Ok(Some(None)) => filled = bytes.len(),
             }
         }
-        let first = line;
-        line += newlines(&bytes);
-        Some(Ok(Chunk { bytes: bytes.into(), line: first }))
+        let chunk = Chunk { bytes: bytes.into(), line };
+        line += newlines(&chunk.bytes);
+        issued.push(chunk.bytes.clone());
+        Some(Ok(chunk))
     })
 }

@@ -1,7 +1,7 @@
 //! What CSV files and sheets share: finding the header, and turning cells into a row.
 
 use super::cells::Cell;
-use super::names::Key;
+use super::names::{Key, Sole};
 use super::scan::is_same;
 use super::workers::Worker;
 use super::{Fields, Row, number};
@@ -43,7 +43,7 @@ pub trait Shape {
 /// The usual table: a row for each record, a field for each column.
 pub struct Columns<'a> {
     header: &'a Texts,
-    wanted: Vec<(usize, Key)>,
+    wanted: Vec<(usize, Key, Sole)>,
     decimal_comma: bool,
 }
 
@@ -52,7 +52,11 @@ impl<'a> Columns<'a> {
         let keys: Vec<_> = header.iter().map(|name| row.names.child(Key::ROOT, name)).enumerate().collect();
         Self {
             header,
-            wanted: keys.into_iter().filter(|(_, key)| !row.names.fills(*key).is_empty()).collect(),
+            wanted: keys
+                .into_iter()
+                .filter(|(_, key)| !row.names.fills(*key).is_empty())
+                .map(|(column, key)| (column, key, row.names.sole(key)))
+                .collect(),
             decimal_comma,
         }
     }
@@ -60,6 +64,10 @@ impl<'a> Columns<'a> {
     /// Whether a record that starts oddly or has an odd width is a row at all.
     #[cold]
     fn inspect(&self, record: &[Cell], row: &mut Row) -> Result<bool> {
+        let starts_well = |first: &[u8]| !first.is_empty() && !is_same(first, &self.header[0]) && !is_total(first);
+        if record.len() == self.header.len() && starts_well(&record[0].text()) {
+            return Ok(true);
+        }
         let record = texts(record);
         // Files that were glued together repeat their header.
         let Some(first) = record.iter().find(|cell| !cell.is_empty()).filter(|_| record != *self.header) else {
@@ -69,7 +77,7 @@ impl<'a> Columns<'a> {
             is_total(first) && record.iter().filter(|cell| cell.iter().any(u8::is_ascii_alphabetic)).count() <= 1;
         let overflows = record.iter().skip(self.header.len()).any(|cell| !cell.is_empty());
         let lacks_a_column =
-            self.wanted.last().is_some_and(|(column, _)| *column >= record.len()) && !row.names.is_open();
+            self.wanted.last().is_some_and(|(column, ..)| *column >= record.len()) && !row.names.is_open();
         if overflows || (lacks_a_column && filled(&record) > 1 && !row.marks.summary) {
             let message = format!("this row has {} cells, and the header has {}", record.len(), self.header.len());
             let help = if overflows {
@@ -84,19 +92,22 @@ impl<'a> Columns<'a> {
 }
 
 impl Shape for Columns<'_> {
-    #[inline]
+    #[inline(always)]
     fn emit(&self, record: &[Cell], worker: &mut Worker, position: &dyn Fn() -> Position) -> Result<()> {
-        let first = record.first().copied().unwrap_or_default().text();
+        let first = record.first().and_then(|cell| cell.as_it_stands());
         let is_odd = record.len() != self.header.len()
-            || first.is_empty()
-            || is_same(&first, &self.header[0])
-            || is_total(&first);
+            || first.is_none_or(|first| is_same(first, &self.header[0]) || is_total(first));
         if is_odd && !self.inspect(record, &mut worker.row).map_err(|problem| problem.at(position()))? {
             return Ok(());
         }
         worker.row.marks.decimal_comma = self.decimal_comma;
-        for &(column, key) in &self.wanted {
-            match &*record.get(column).copied().unwrap_or_default().text() {
+        for &(column, key, sole) in &self.wanted {
+            let cell = record.get(column).copied().unwrap_or_default();
+            if let Some(text) = cell.as_it_stands() {
+                worker.row.set_trimmed(key, sole, text);
+                continue;
+            }
+            match &*cell.text() {
                 // A labelling sheet marks text that a spreadsheet would take for a formula.
                 marked @ [b'\'', b'=' | b'+' | b'-' | b'@', ..] => worker.row.set(key, &marked[1..]),
                 text => worker.row.set(key, text),

@@ -18,6 +18,8 @@ impl LeftOut {
     }
 }
 
+/// Aligned, so that no two threads write to one cache line.
+#[repr(align(128))]
 pub struct Worker<'a> {
     pub row: Row,
     sink: &'a mut dyn Sink,
@@ -40,7 +42,7 @@ impl<'a> Worker<'a> {
     }
 
     /// Hands the row to the sink and clears it for the next.
-    #[inline]
+    #[inline(always)]
     pub fn emit(&mut self, position: impl Fn() -> Position) -> Result<()> {
         if let Some(join) = self.join {
             join.complete(&mut self.row);

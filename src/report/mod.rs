@@ -25,6 +25,7 @@ use crate::stats::Bounds;
 
 pub const VERSION: u32 = 1;
 
+/// A way to write the report.
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Format {
     /// For a terminal

@@ -12,8 +12,8 @@ use super::counts::Marks;
 use super::lanes::Answers;
 use crate::threads::lock;
 
-const SHARDS: usize = 128;
-const BATCH: usize = 128;
+const SHARDS: usize = 64;
+const BATCH: usize = 64;
 
 /// A case, or the part of one that a cut dropped.
 #[derive(Clone, Copy, Debug)]
@@ -66,6 +66,10 @@ impl Shard {
         }
         if self.cases.len() > 4 * self.folded.max(BATCH) {
             self.fold();
+            // Room that is never written costs nothing, and growing by steps would copy.
+            let room = 3 * self.folded + BATCH;
+            self.cases.reserve_exact(room);
+            self.marks.reserve_exact(room * lanes);
         }
     }
 

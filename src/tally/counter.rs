@@ -35,6 +35,7 @@ pub struct Known {
     since: Option<Timestamp>,
 }
 
+#[repr(align(128))]
 pub struct Counter<'a> {
     reading: &'a Reading<'a>,
     pub known: Locator<Known>,
@@ -81,7 +82,9 @@ impl<'a> Counter<'a> {
         }
         known.rows += 1;
         if cut == KEPT {
-            known.watch(&self.reading.watched, row);
+            if row.has_any(&self.reading.watched) {
+                known.watch(&self.reading.watched, row);
+            }
         } else {
             self.totals.cell(case.cell).dropped(cut).rows += weight;
         }
@@ -149,7 +152,6 @@ impl Known {
         })
     }
 
-    #[inline]
     fn watch(&mut self, fields: &[Field], row: &Row) {
         for (index, &field) in fields.iter().enumerate() {
             let Some(value) = row.get(field).filter(|value| *value != self.last_watched[index] && !is_blank(value))

@@ -74,11 +74,17 @@ pub struct Sums {
     pub cases: Fixed,
     pub bad: Fixed,
     pub bad_cases: Fixed,
+    /// Cases with one good row, which are most, wait here until the sums are merged.
+    pub plain: u64,
 }
 
 impl Sums {
     #[inline]
     pub fn add_case(&mut self, marks: Marks, repeats: Repeats) {
+        if marks == (Marks { bad: 0, good: 1 }) {
+            self.plain += 1;
+            return;
+        }
         let Some(badness) = marks.badness(repeats) else { return };
         self.add_rows(marks);
         self.cases += Fixed::ONE;
@@ -107,6 +113,9 @@ impl Sums {
     }
 
     pub fn merge(&mut self, other: &Sums) {
+        let plain = Fixed(i128::from(other.plain) << 64);
+        self.rows += plain;
+        self.cases += plain;
         self.rows += other.rows;
         self.bad_rows += other.bad_rows;
         self.cases += other.cases;

@@ -89,7 +89,7 @@ impl<'a> Lanes<'a> {
         !row.marks.crashed && self.answer_fields().all(|field| answer(row.text(field)) == Some(Answer::Blank))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read(&self, row: &Row) -> Result<Answers> {
         let mut answers = Answers::default();
         for Lane { index, kind, own, people } in &self.measures {

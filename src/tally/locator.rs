@@ -21,7 +21,7 @@ pub struct Locator<T> {
 
 impl<T> Default for Locator<T> {
     fn default() -> Self {
-        Self { cells: Vec::new(), places: HashTable::new(), hashing: RandomState::default() }
+        Self { cells: Vec::new(), places: HashTable::with_capacity(400), hashing: RandomState::default() }
     }
 }
 

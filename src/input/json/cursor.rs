@@ -4,9 +4,7 @@
 
 use std::borrow::Cow;
 
-use wide::u8x32;
-
-use crate::input::scan::{Marks, equal};
+use crate::input::scan::{self, BLOCK};
 use crate::problem::Problem;
 
 const DEEPEST: usize = 200;
@@ -101,22 +99,51 @@ impl<'a> Cursor<'a> {
     /// Passes the string that starts at the cursor.
     #[inline(always)]
     pub fn string(&mut self) -> Parsed<Quoted<'a>> {
-        let is_mark =
-            |block: u8x32| equal(block, b'"') | equal(block, b'\\') | block.min(u8x32::splat(0x1f)).simd_eq(block);
-        let (start, mut marks, mut has_escapes) = (self.at, Marks::new(self.bytes, self.at + 1, is_mark), false);
-        loop {
-            self.at = marks.next().unwrap_or(self.bytes.len());
-            match self.bytes[self.at..] {
-                [b'"', ..] => break,
-                [b'\\', b'u', a, b, c, d, ..] if [a, b, c, d].iter().all(u8::is_ascii_hexdigit) => {}
-                [b'\\', letter, ..] if IS_ESCAPE[usize::from(letter)] => marks.skip_to(self.at + 2),
-                [b'\\', ..] => return Err(Expected::Escape),
-                _ => return Err(Expected::ClosingQuote),
-            }
-            has_escapes = true;
-        }
-        self.at += 1;
+        let (start, block) = (self.at, scan::block(self.bytes, self.at + 1));
+        let first_mark = (scan::any_of(block, *b"\"\\") | scan::controls(block)).trailing_zeros() as usize;
+        let is_short = first_mark < BLOCK && self.bytes[start + 1 + first_mark] == b'"';
+        let has_escapes = if is_short {
+            self.at += first_mark + 2;
+            false
+        } else {
+            self.long_string()?
+        };
         Ok(Quoted { written: self.since(start), has_escapes })
+    }
+
+    /// Passes a string a block at a time, however many escapes a block has. Returns whether there were any.
+    fn long_string(&mut self) -> Parsed<bool> {
+        const ODD: u32 = 0xaaaa_aaaa;
+        let (mut carried, mut any_escaped) = (0, 0);
+        for at in (self.at + 1..self.bytes.len()).step_by(BLOCK) {
+            let block = scan::block(self.bytes, at);
+            let (quotes, backslashes) = (scan::any_of(block, *b"\""), scan::any_of(block, *b"\\"));
+            // The subtraction's borrow runs along each row of backslashes, and so tells rows of odd length from even.
+            let starts = backslashes & !carried;
+            let runs = (starts << 1 | ODD).wrapping_sub(starts) ^ ODD;
+            let escaped = runs ^ (backslashes | carried);
+            let stops = (quotes & !escaped) | scan::controls(block);
+            let escaped = escaped & stops.wrapping_sub(1) & !stops;
+            (carried, any_escaped) = ((runs & backslashes) >> (BLOCK - 1), any_escaped | escaped);
+            let mut unusual = escaped & !(quotes | backslashes | scan::any_of(block, *b"n"));
+            while unusual != 0 {
+                self.at = self.bytes.len().min(at + unusual.trailing_zeros() as usize);
+                match self.bytes[self.at..] {
+                    [b'u', a, b, c, d, ..] if [a, b, c, d].iter().all(u8::is_ascii_hexdigit) => {}
+                    [b'/' | b'b' | b'f' | b'r' | b't', ..] => {}
+                    _ => return Err(Expected::Escape),
+                }
+                unusual &= unusual - 1;
+            }
+            if stops != 0 {
+                self.at = at + stops.trailing_zeros() as usize;
+                let is_closed = self.bytes[self.at] == b'"';
+                self.at += usize::from(is_closed);
+                return if is_closed { Ok(any_escaped != 0) } else { Err(Expected::ClosingQuote) };
+            }
+        }
+        self.at = self.bytes.len();
+        Err(Expected::ClosingQuote)
     }
 
     /// Enters the object or list at the cursor. False if it is empty, and so already left.
@@ -172,15 +199,6 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 }
-
-/// A table, because which escape comes next cannot be predicted.
-static IS_ESCAPE: [bool; 256] = {
-    let (mut table, mut letters) = ([false; 256], b"\"\\/bfnrt".as_slice());
-    while let [letter, rest @ ..] = letters {
-        (table[*letter as usize], letters) = (true, rest);
-    }
-    table
-};
 
 #[inline(always)]
 fn scalar_length(bytes: &[u8]) -> Option<usize> {
