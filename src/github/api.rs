@@ -157,7 +157,7 @@ impl Api {
     fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<(HeaderMap, Value), Failure> {
         for _ in 0..ATTEMPTS {
             if Instant::now() >= self.deadline.get() {
-                return Err(Failure::Unable("evalgate stopped waiting for GitHub".to_owned()));
+                return Err(Failure::Unable("GitHub did not answer in time, or asked to wait too long".to_owned()));
             }
             let (status, headers, text) = self.exchange(method.clone(), path, body)?;
             let reply: Value = serde_json::from_str(&text).unwrap_or_default();

@@ -1,0 +1,173 @@
+//! What the Action compares with on each event, under a shallow checkout, and how it gets its binary.
+
+use serde_json::json;
+use sha2::Digest;
+
+use crate::github::{BOT, GitHub};
+use crate::project::{POLICY, Project, Run, repository, rows};
+
+/// A pull request that loosens nothing, opened before someone else lowered the line on main.
+struct History {
+    origin: Project,
+    start: String,
+    main: String,
+    head: String,
+    merge: String,
+}
+
+impl History {
+    fn new() -> Self {
+        let origin = Project::empty();
+        let start =
+            origin.write("agent/evalgate.yml", POLICY).write("agent/results.csv", rows("web/a 400/400")).commit();
+        let main = origin.edit("agent/evalgate.yml", "90%", "80%").commit();
+        origin.git(&format!("checkout -q -b topic {start}"));
+        origin.write("notes", "first").commit();
+        let head = origin.write("agent/results.csv", rows("web/a 388/400")).commit();
+        origin.git("checkout -q -b merge main");
+        origin.git("merge -q --no-ff -m merge topic");
+        origin.git("config uploadpack.allowAnySHA1InWant true");
+        Self { merge: origin.git("rev-parse HEAD"), origin, start, main, head }
+    }
+
+    /// One commit deep, as actions/checkout leaves it.
+    fn checkout(&self, commit: &str) -> Project {
+        let clone = Project::empty();
+        let url = format!("file://{}", self.origin.path("").display());
+        for arguments in [
+            "init -q",
+            &format!("remote add origin {url}"),
+            &format!("fetch -q --depth=1 origin {commit}"),
+            "checkout -q FETCH_HEAD",
+        ] {
+            clone.git(arguments);
+        }
+        clone
+    }
+}
+
+/// The run, with the report that it saved as its JSON.
+fn act(github: &GitHub, clone: &Project, event: &str, payload: &serde_json::Value) -> Run {
+    let run = Run::of(github.step(clone, "action", event, payload).env("EVALGATE_POLICY", "agent/evalgate.yml"));
+    let outputs = clone.read(".git/runner/output");
+    let path = outputs.lines().find_map(|line| line.strip_prefix("report=")).unwrap();
+    Run { json: serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap(), ..run }
+}
+
+#[test]
+fn each_event_finds_its_base_and_blames_no_one_else() {
+    let (history, github) = (History::new(), GitHub::new());
+    let History { start, main, head, merge, .. } = &history;
+    let table = [
+        ("pull_request", merge, github.open_pull_request(start, head), Some(main), head),
+        ("pull_request", head, github.open_pull_request(main, head), Some(start), head),
+        ("pull_request_target", head, github.open_pull_request(main, head), Some(start), head),
+        ("merge_group", merge, json!({"merge_group": {"base_sha": main, "head_sha": merge}}), Some(main), merge),
+        ("push", merge, json!({"before": main}), Some(main), merge),
+        ("push", merge, json!({"before": "0".repeat(40)}), None, merge),
+        ("schedule", merge, json!({}), None, merge),
+        ("workflow_dispatch", merge, json!({}), None, merge),
+    ];
+    for (event, checked_out, payload, base, checked) in table {
+        let run = act(&github, &history.checkout(checked_out), event, &payload);
+        assert_eq!(
+            (&run.json["base"], run.blocking().as_str()),
+            (&json!(base), base.map_or("", |_| "regression")),
+            "{event}: {}",
+            run.messages()
+        );
+        assert_eq!(&github.state().checks.last().unwrap()["head_sha"], checked);
+        assert_eq!(run.stdout.contains("::error file=agent/evalgate.yml,line=4,"), base.is_some());
+    }
+    assert_eq!(github.comments_by(BOT).len(), 1);
+}
+
+#[test]
+fn the_wrong_files_or_a_lost_base_are_errors() {
+    let (history, github) = (History::new(), GitHub::new());
+    let event = github.open_pull_request(&history.main, &history.head);
+    act(&github, &history.checkout(&history.main), "pull_request_target", &event).assert_error(&["base's files"]);
+    act(
+        &github,
+        &history.checkout(&history.merge),
+        "pull_request",
+        &github.open_pull_request(&history.main, &history.start),
+    )
+    .assert_error(&["test merge"]);
+    let clone = history.checkout(&history.merge);
+    clone.git("remote remove origin");
+    act(&github, &clone, "pull_request", &event).assert_error(&["cannot be fetched"]);
+    assert!(github.state().checks.iter().all(|check| check["conclusion"] == "failure"));
+}
+
+#[test]
+fn a_private_repository_gets_the_token_in_one_header_and_not_in_the_url() {
+    let (history, github) = (History::new(), GitHub::new());
+    let (clone, server) = (history.checkout(&history.merge), tiny_http::Server::http("127.0.0.1:0").unwrap());
+    let url = format!("http://{}", server.server_addr());
+    clone.git(&format!("remote set-url origin {url}/example/shop"));
+    clone.git(&format!("config http.{url}/.extraheader Authorization:checkouts-own"));
+    let mut step = github.step(&clone, "action", "push", &json!({"before": history.main}));
+    let mut child = step.env("GITHUB_SERVER_URL", &url).stdout(std::process::Stdio::null()).spawn().unwrap();
+    let request = server.recv().unwrap();
+    let sent: Vec<_> = request
+        .headers()
+        .iter()
+        .filter(|header| header.field.equiv("authorization"))
+        .map(|header| header.value.to_string())
+        .collect();
+    assert_eq!(sent, ["Basic eC1hY2Nlc3MtdG9rZW46bWFkZS11cC10b2tlbi0wMTIzNDU2Nzg5"]);
+    drop(request);
+    drop(server.recv().unwrap());
+    assert_eq!(child.wait().unwrap().code(), Some(2));
+}
+
+#[test]
+fn the_conclusion_and_the_outputs_follow_the_verdict() {
+    let github = GitHub::new();
+    let rollout = format!("{POLICY}rollout: {{current: {{web: 10%}}}}");
+    for (policy, cells, conclusion, exit) in [
+        (POLICY, "9/9", "failure", 3),
+        (&rollout, "9/9", "neutral", 0),
+        ("typo: 1", "9/9", "failure", 2),
+        (&rollout, "40/40", "success", 0),
+    ] {
+        let project = Project::new(policy, &rows(&format!("web/a {cells}")));
+        assert_eq!(
+            (github.push_and_run(&project, &[]).exit, &github.state().checks.last().unwrap()["conclusion"]),
+            (exit, &json!(conclusion))
+        );
+        let earned = "verdict=pass\nchannels={\"web\":{\"decision\":\"ramp\",\"current\":0.1,\"allowed\":0.5}}\n";
+        assert_eq!(project.read(".git/runner/output").starts_with(earned), conclusion == "success");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_download_runs_only_with_the_committed_checksum() {
+    let (server, content) = (tiny_http::Server::http("127.0.0.1:0").unwrap(), "a made-up binary");
+    let url = format!("http://{}/v1.2.3/evalgate-Linux-X64", server.server_addr());
+    std::thread::spawn(move || {
+        server
+            .incoming_requests()
+            .take(2)
+            .for_each(|request| request.respond(tiny_http::Response::from_string(content)).unwrap())
+    });
+    let right: String = sha2::Sha256::digest(content).iter().map(|byte| format!("{byte:02x}")).collect();
+    for (checksum, exit) in [(right, 0), ("0".repeat(64), 2)] {
+        let action = Project::empty();
+        action
+            .write(".github/action/install.sh", std::fs::read(repository().join(".github/action/install.sh")).unwrap());
+        action
+            .write("Cargo.toml", "version = \"1.2.3\"\n")
+            .write("output", "")
+            .write(".github/action/releases.txt", format!("# comment\n{checksum}  {url}\n"));
+        let mut install = action.command("bash");
+        install
+            .arg(".github/action/install.sh")
+            .envs([("RUNNER_OS", "Linux"), ("RUNNER_ARCH", "X64")])
+            .env("RUNNER_TEMP", action.path(""))
+            .env("GITHUB_OUTPUT", action.path("output"));
+        assert_eq!((Run::of(&mut install).exit, action.read("output").starts_with("binary=")), (exit, exit == 0));
+    }
+}

@@ -1,0 +1,20 @@
+//! Tests of the real binary, on real files, real git repositories and a loopback GitHub. All data is made up.
+
+mod action;
+mod base;
+mod changes;
+mod errors;
+mod first_minute;
+mod gates;
+mod github;
+mod limits;
+mod manual;
+mod posting;
+mod project;
+mod properties;
+mod reports;
+mod rollout;
+mod sets;
+mod statistics;
+mod tables;
+mod tools;
