@@ -86,16 +86,16 @@ impl Standard {
 
     /// Tops a traffic-weighted pool's members up towards the traffic's mix, where a case counts for most.
     fn top_up(&self, members: &[(f64, Counts)]) -> Option<Vec<u64>> {
-        let rate: f64 = members.iter().map(|(weight, counts)| weight * counts.bad_rate().unwrap_or(0.0)).sum();
         let size = |total: u64, (weight, counts): &(f64, Counts)| {
             ((weight * total as f64).ceil() as u64).max(counts.cases + counts.pending).max(1)
         };
         let have: u64 = members.iter().map(|(_, counts)| counts.cases).sum();
         let total = least(have + MOST_FURTHER, |total| {
-            let cases =
-                1.0 / members.iter().map(|member| member.0 * member.0 / size(total, member) as f64).sum::<f64>();
-            members.iter().map(|member| size(total, member)).sum::<u64>() >= self.floor
-                && self.clears(rate * cases, cases)
+            let grown = members.iter().map(|member| (member, size(total, member) as f64));
+            let grown: Vec<_> = grown
+                .map(|((weight, counts), cases)| [*weight, counts.bad_rate().unwrap_or(0.0) * cases, cases])
+                .collect();
+            grown.iter().map(|[.., cases]| cases).sum::<f64>() >= self.floor as f64 && self.clears_weighted(&grown)
         })?;
         Some(members.iter().map(|member| size(total, member) - member.1.cases).collect())
     }

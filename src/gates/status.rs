@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::policy::Kind;
-use crate::stats::{Bounds, Checks, Confidence, Interval};
+use crate::stats::{Bounds, Checks, Confidence, Interval, is_weighted_rate_under};
 use crate::tally::Counts;
 
 /// Where a gate stands, worst first.
@@ -105,19 +105,14 @@ impl Evidence {
     }
 
     /// The badness and the number of cases that the interval rests on.
-    fn effective(&self, pending_are_bad: bool) -> (f64, f64) {
-        let own = |counts: &Counts| {
-            let pending = if pending_are_bad { counts.pending as f64 } else { 0.0 };
-            (counts.bad + pending, counts.cases as f64 + pending)
-        };
-        let Evidence::Weighted(members) = self else { return own(&self.total()) };
-        if self.empty_members() > 0 {
-            return (0.0, 0.0);
+    fn effective(&self) -> (f64, f64) {
+        match self {
+            Evidence::Weighted(_) if self.empty_members() > 0 => (0.0, 0.0),
+            Evidence::Weighted(members) => {
+                weighted(&members.iter().map(|(weight, own)| [*weight, own.bad, own.cases as f64]).collect::<Vec<_>>())
+            }
+            _ => (self.total().bad, self.total().cases as f64),
         }
-        let weighted = members.iter().map(|(weight, counts)| (weight, own(counts)));
-        let rate: f64 = weighted.clone().map(|(weight, (bad, cases))| weight * bad / cases).sum();
-        let cases = 1.0 / weighted.map(|(weight, (_, cases))| weight * weight / cases).sum::<f64>();
-        (rate.min(1.0) * cases, cases)
     }
 
     /// The rate of the outcome, seen from `kind`'s side.
@@ -131,7 +126,7 @@ impl Evidence {
                 interval: interval.unwrap_or(Interval::UNKNOWN),
             };
         }
-        let (bad, cases) = self.effective(false);
+        let (bad, cases) = self.effective();
         let count = if kind == Kind::RedLine { bad } else { cases - bad };
         Estimate {
             count: holding(kind, &total),
@@ -139,6 +134,13 @@ impl Evidence {
             interval: bounds.interval(count, cases, confidence),
         }
     }
+}
+
+/// The badness and the effective number of cases of members given as `[weight, bad, cases]`.
+fn weighted(members: &[[f64; 3]]) -> (f64, f64) {
+    let rate: f64 = members.iter().map(|[weight, bad, cases]| weight * bad / cases).sum();
+    let cases = 1.0 / members.iter().map(|[weight, _, cases]| weight * weight / cases).sum::<f64>();
+    (rate.min(1.0) * cases, cases)
 }
 
 /// A judged outcome as the statistics take it. Index 0 is the judge's good answers.
@@ -179,6 +181,12 @@ impl Standard {
         self.bounds.clears(cases - bad, cases, 1.0 - self.tolerance(), self.confidence)
     }
 
+    /// The same for a traffic-weighted pool of `[weight, bad, cases]`.
+    pub(super) fn clears_weighted(&self, members: &[[f64; 3]]) -> bool {
+        let (bad, cases) = weighted(members);
+        self.clears(bad, cases) && is_weighted_rate_under(members, self.tolerance(), self.confidence)
+    }
+
     /// Whether a corrected interval is on the right side.
     pub(super) fn admits(&self, interval: Interval) -> bool {
         if self.kind == Kind::RedLine { interval.upper < self.line } else { interval.lower >= self.line }
@@ -186,7 +194,7 @@ impl Standard {
 
     /// Whether even very few cases show the rate to be on the wrong side.
     pub fn is_proved_wrong(&self, evidence: &Evidence) -> bool {
-        let (bad, cases) = evidence.effective(false);
+        let (bad, cases) = evidence.effective();
         !matches!(evidence, Evidence::Judged(..))
             && self.bounds.proves_above(bad, cases, self.tolerance(), self.confidence)
     }
@@ -212,7 +220,7 @@ impl Standard {
     }
 
     fn fails(&self, evidence: &Evidence, judged: Option<Estimate>) -> bool {
-        let (bad, cases) = evidence.effective(false);
+        let (bad, cases) = evidence.effective();
         match (self.kind, judged) {
             (Kind::RedLine, Some(estimate)) => estimate.rate.is_some_and(|rate| self.is_wrong(rate)),
             (Kind::RedLine, None) => self.is_wrong(bad / cases),
@@ -229,8 +237,17 @@ impl Standard {
             return self
                 .admits(Interval { lower: interval.lower * scored, upper: 1.0 - (1.0 - interval.upper) * scored });
         }
-        let (bad, cases) = evidence.effective(true);
-        let has_wrong_member = matches!(evidence, Evidence::Pool(members) if members.iter().filter_map(Counts::bad_rate).any(|rate| self.is_wrong(rate)));
-        self.clears(bad, cases) && !has_wrong_member
+        let at_worst =
+            |counts: &Counts| (counts.bad + counts.pending as f64, counts.cases as f64 + counts.pending as f64);
+        let (bad, cases) = at_worst(&evidence.total());
+        match evidence {
+            Evidence::Weighted(members) => self.clears_weighted(
+                &members.iter().map(|(weight, own)| [*weight, at_worst(own).0, at_worst(own).1]).collect::<Vec<_>>(),
+            ),
+            Evidence::Pool(members) if members.iter().filter_map(Counts::bad_rate).any(|rate| self.is_wrong(rate)) => {
+                false
+            }
+            _ => self.clears(bad, cases),
+        }
     }
 }

@@ -42,17 +42,16 @@ fn unescaped(written: &[u8]) -> Vec<u8> {
 /// Where the quote at `open` closes, and whether there are doubled quotes on the way.
 #[inline]
 fn closing_quote(bytes: &[u8], open: usize) -> Option<(usize, bool)> {
-    let (mut at, mut has_doubled) = (open + 1, false);
-    while at < bytes.len() {
-        let quote = at + scan::any_of(scan::block(bytes, at), *b"\"").trailing_zeros() as usize;
-        at = match bytes.get(quote + 1) {
-            _ if quote == at + BLOCK => quote,
-            Some(b'"') => {
-                has_doubled = true;
-                quote + 2
-            }
-            _ => return Some((quote, has_doubled)),
-        };
+    let (mut carried, mut doubled) = (0, 0);
+    for at in (open + 1..=bytes.len()).step_by(BLOCK) {
+        // A quote escapes the next byte. If that is no quote, it was the closing one.
+        let quotes = scan::any_of(scan::block(bytes, at), *b"\"");
+        let escaped = scan::escaped_by(quotes, &mut carried);
+        let after_close = escaped & !quotes;
+        doubled |= escaped & after_close.wrapping_sub(1) & !after_close;
+        if after_close != 0 {
+            return Some((at + after_close.trailing_zeros() as usize - 1, doubled != 0));
+        }
     }
     None
 }

@@ -52,16 +52,11 @@ pub enum Format {
 }
 
 impl Format {
-    pub fn named(name: &'static str) -> Option<Self> {
-        Some(match name {
-            "jsonl" => Format::JsonLines,
-            "json" => Format::Json,
-            "csv" => Format::Csv,
-            "tsv" => Format::Tsv,
-            "xlsx" => Format::Xlsx,
-            "parquet" => Format::Parquet,
-            _ => Format::Tool(tools::NAMES.iter().find(|tool| **tool == name)?),
-        })
+    pub fn by_name() -> Vec<(&'static str, Format)> {
+        use Format::*;
+        let plain =
+            [("jsonl", JsonLines), ("json", Json), ("csv", Csv), ("tsv", Tsv), ("xlsx", Xlsx), ("parquet", Parquet)];
+        plain.into_iter().chain(tools::NAMES.iter().map(|name| (*name, Tool(name)))).collect()
     }
 }
 

@@ -24,6 +24,16 @@ pub fn any_of<const N: usize>(block: u8x32, wanted: [u8; N]) -> u32 {
     wanted.into_iter().fold(u8x32::splat(0), |found, byte| found | block.simd_eq(u8x32::splat(byte))).to_bitmask()
 }
 
+/// A bit for each byte that follows an escape which is not itself escaped. `carried` takes that on to the next block.
+#[inline(always)]
+pub fn escaped_by(escapes: u32, carried: &mut u32) -> u32 {
+    const ODD: u32 = 0xaaaa_aaaa;
+    // The subtraction's borrow runs along each row of escapes, and so tells rows of odd length from even.
+    let starts = escapes & !*carried;
+    let runs = (starts << 1 | ODD).wrapping_sub(starts) ^ ODD;
+    runs ^ (escapes | std::mem::replace(carried, (runs & escapes) >> (BLOCK - 1)))
+}
+
 /// A bit for each control character.
 #[inline(always)]
 pub fn controls(block: u8x32) -> u32 {

@@ -14,6 +14,7 @@ pub enum Shape {
     Flag,
     Matcher,
     FindingCode,
+    FileFormat,
     Word(&'static [&'static str]),
     Table(&'static [Key]),
     List(&'static Shape),
@@ -54,9 +55,6 @@ pub const POLICY: &[Key] = &[
     key("eval_set", Table(EVAL_SET), "Where the set came from and how it stays fresh."),
 ];
 
-pub const FORMATS: &[&str] =
-    &["jsonl", "json", "csv", "tsv", "xlsx", "parquet", "promptfoo", "inspect", "deepeval", "lm-eval", "junit"];
-
 pub const RESULTS: &[Key] = &[
     key("files", Texts, "Globs, relative to the policy file."),
     key("covers", Texts, "Globs of the files whose behaviour these results measure."),
@@ -66,7 +64,7 @@ pub const RESULTS: &[Key] = &[
     key("where", Matcher, "Only rows that match are read."),
     key("may_blend", Texts, "Fields named channel, variant or model that mean something else."),
     key("repeats", Word(&["mean", "all"]), "With `all`, one bad repeat makes its case bad. Default `mean`."),
-    key("format", Word(FORMATS), "Default: from the extension and the file's own marks."),
+    key("format", FileFormat, "Default: from the extension and the file's own marks."),
     key("rows", Text, "Where the rows are inside a JSON document."),
     key("sheet", Text, "The sheet of a workbook."),
     key("join", Table(JOIN), "More fields for each row, from another file."),

@@ -73,7 +73,6 @@ pub fn read(reader: &Reader, node: Option<&Node>, strata: &[Stratum]) -> Results
     }
     let zone_help = "use a name such as UTC or Europe/Berlin";
     let timezone = table.get("timezone").and_then(|node| reader.parsed(node, "a time zone", zone_help, time_zone));
-    let formats: Vec<_> = keys::FORMATS.iter().filter_map(|name| Some((*name, Format::named(name)?))).collect();
     let join = |node| {
         let join = reader.table(node, keys::JOIN)?;
         let [file, key] = [("file", "cases.jsonl"), ("key", "case_id")]
@@ -92,7 +91,7 @@ pub fn read(reader: &Reader, node: Option<&Node>, strata: &[Stratum]) -> Results
             .word(table.get("repeats"), &[("mean", Repeats::Mean), ("all", Repeats::All)])
             .unwrap_or(defaults.repeats),
         layout: Layout {
-            format: reader.word(table.get("format"), &formats),
+            format: reader.word(table.get("format"), &Format::by_name()),
             rows: reader.string(table.get("rows")),
             sheet: reader.string(table.get("sheet")),
         },

@@ -42,6 +42,10 @@ impl Confidence {
         self.level
     }
 
+    pub(super) fn z(self) -> f64 {
+        self.z
+    }
+
     fn ln_tail(self) -> f64 {
         ((1.0 - self.level) / 2.0).ln()
     }

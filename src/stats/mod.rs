@@ -5,11 +5,13 @@ mod bounds;
 mod judge;
 mod paired;
 mod strata_test;
+mod weighted;
 
 pub use bounds::{Bounds, Confidence, Interval};
 pub use judge::Checks;
 pub use paired::{Paired, Signal, mcnemar, regressions};
-pub use strata_test::mantel_haenszel;
+pub(crate) use strata_test::mantel_haenszel;
+pub(crate) use weighted::is_weighted_rate_under;
 
 /// The least number up to `most` that is `enough`, given that every larger one is too.
 pub(crate) fn least(most: u64, enough: impl Fn(u64) -> bool) -> Option<u64> {

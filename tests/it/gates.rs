@@ -125,6 +125,19 @@ fn a_thresholds_pool_is_weighted_by_traffic() {
 }
 
 #[test]
+fn a_thin_and_doubtful_member_keeps_a_weighted_pool_from_passing() {
+    let project = Project::new(
+        &format!("{POLICY}    pool: intent\neval_set: {{traffic: traffic.csv}}"),
+        &rows("web/a 200/200, web/b 8/10"),
+    );
+    // Were b's true rate 50%, the pool would be on its line, and 8 of 10 or better would come up 5.5% of the time.
+    let run = project.write("traffic.csv", "channel,intent,count\nweb,a,800\nweb,b,200\n").check("");
+    assert!(
+        run.gate("web / a + b")["lower"].as_f64().unwrap() > 0.9 && run.gate("web / a + b")["status"] == "inconclusive"
+    );
+}
+
+#[test]
 fn a_rollout_makes_holding_normal_and_strict_undoes_that() {
     let policy = format!("{POLICY}rollout: {{current: {{app: 10%, web: 50%, shop: 0%}}}}");
     let project = Project::new(&policy, &rows("app/status 40/40, web/status 9/9, shop/status 0/9"));

@@ -113,18 +113,15 @@ impl<'a> Cursor<'a> {
 
     /// Passes a string a block at a time, however many escapes a block has. Returns whether there were any.
     fn long_string(&mut self) -> Parsed<bool> {
-        const ODD: u32 = 0xaaaa_aaaa;
+        
         let (mut carried, mut any_escaped) = (0, 0);
         for at in (self.at + 1..self.bytes.len()).step_by(BLOCK) {
             let block = scan::block(self.bytes, at);
             let (quotes, backslashes) = (scan::any_of(block, *b"\""), scan::any_of(block, *b"\\"));
-            // The subtraction's borrow runs along each row of backslashes, and so tells rows of odd length from even.
-            let starts = backslashes & !carried;
-            let runs = (starts << 1 | ODD).wrapping_sub(starts) ^ ODD;
-            let escaped = runs ^ (backslashes | carried);
+            let escaped = scan::escaped_by(backslashes, &mut carried);
             let stops = (quotes & !escaped) | scan::controls(block);
             let escaped = escaped & stops.wrapping_sub(1) & !stops;
-            (carried, any_escaped) = ((runs & backslashes) >> (BLOCK - 1), any_escaped | escaped);
+            any_escaped |= escaped;
             let mut unusual = escaped & !(quotes | backslashes | scan::any_of(block, *b"n"));
             while unusual != 0 {
                 self.at = self.bytes.len().min(at + unusual.trailing_zeros() as usize);
