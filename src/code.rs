@@ -39,6 +39,7 @@ codes! {
     NewValue = "new-value",
     BaseUnreadable = "base-unreadable",
     PossibleRegression = "possible-regression",
+    ResultsImprovedAlone = "results-improved-alone",
     Unpaired = "unpaired",
     FirstAdoption = "first-adoption",
     CoversNothing = "covers-nothing",

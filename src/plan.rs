@@ -140,7 +140,8 @@ impl ChannelPlan {
             return Some(format!("Fix the agent for {}.", list(to_fix.into_iter().map(own), 3)));
         }
         let most = self.to_label.first()?;
-        let place = if self.to_label.iter().all(|task| task.gate == most.gate) { "in" } else { "most of all in" };
-        Some(format!("Label {}, {place} {}.", counted(self.labels, "more case"), own(&most.gate)))
+        let place = if self.to_label.iter().all(|task| task.gate == most.gate) { "in" } else { "the most in" };
+        let caveat = if self.can_clear { "" } else { " Its rates must improve too." };
+        Some(format!("Label {}, {place} {}.{caveat}", counted(self.labels, "more case"), own(&most.gate)))
     }
 }

@@ -3,18 +3,27 @@
 /// A field name without its case, spaces, `_` and `-`: `Case ID` and `case_id` are one name.
 pub fn loose(name: &str) -> String {
     let significant = |c: &char| !c.is_whitespace() && !matches!(c, '_' | '-' | '\u{feff}');
-    name.chars().filter(significant).flat_map(char::to_lowercase).collect()
+    name.chars().map(narrow).filter(significant).flat_map(char::to_lowercase).collect()
 }
 
-/// A value without its case and outer spaces.
+/// Full-width letters and odd spaces, as Chinese and Japanese keyboards and word processors type them, in ASCII.
+fn narrow(c: char) -> char {
+    match c {
+        '\u{ff01}'..='\u{ff5e}' => char::from((u32::from(c) - 0xfee0) as u8),
+        '\u{a0}' | '\u{3000}' => ' ',
+        _ => c,
+    }
+}
+
+/// A value without its case, width and outer spaces.
 pub fn fold(value: &str) -> String {
-    value.trim().to_lowercase()
+    value.trim().chars().map(narrow).flat_map(char::to_lowercase).collect()
 }
 
 /// Whether two values are the same once folded.
 pub fn same(a: &str, b: &str) -> bool {
     let (a, b) = (a.trim(), b.trim());
-    if a.is_ascii() && b.is_ascii() { a.eq_ignore_ascii_case(b) } else { a.to_lowercase() == b.to_lowercase() }
+    if a.is_ascii() && b.is_ascii() { a.eq_ignore_ascii_case(b) } else { fold(a) == fold(b) }
 }
 
 /// The candidate that `word` is most likely a typo of.
@@ -106,7 +115,10 @@ pub fn percent(rate: f64) -> String {
         let nearest_end = rate.min(1.0 - rate) * 100.0;
         nearest_end > 1e-10 && nearest_end < 0.5 * 0.1f64.powi(*decimals)
     };
-    percent_to(rate, (1..8).find(|decimals| !blurs(decimals)).unwrap_or(8) as usize)
+    match (1..4).find(|decimals| !blurs(decimals)) {
+        Some(decimals) => percent_to(rate, decimals as usize),
+        None => if rate < 0.5 { "<0.001%" } else { ">99.999%" }.to_owned(),
+    }
 }
 
 /// A measured rate, with the decimals it takes not to look equal to `line` when it is not.

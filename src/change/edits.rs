@@ -144,8 +144,7 @@ impl Edits {
             let sorted = |globs: &[String]| {
                 globs.iter().map(|glob| crate::input::tidy(glob)).collect::<std::collections::BTreeSet<_>>()
             };
-            let is_same = sorted(files) == sorted(&after.files)
-                || (change.has_results() && change.base.tally.files == head.tally.files);
+            let is_same = sorted(files) == sorted(&after.files) || change.only_adds_files;
             self.looser_if(
                 !is_same,
                 format!(

@@ -61,7 +61,7 @@ impl Git {
     }
 
     pub fn merge_base(&self, revision: &str) -> Result<String> {
-        let help = "fetch it first, with enough history: `git fetch --unshallow origin`";
+        let help = "check the name; in a shallow clone, first run `git fetch --unshallow origin`";
         let commit = self.commit(revision).ok_or_else(|| {
             Problem::cannot_run(format!("the base {} is not a commit in this clone", quoted(revision))).help(help)
         })?;

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::gates::{Evaluation, Gate, Role};
+use crate::gates::{Evaluation, Gate, Role, Status};
 use crate::policy::{Policy, Stratum};
 use crate::text::{fold, loose};
 
@@ -18,6 +18,8 @@ pub struct Matching {
     head_gates: HashMap<(usize, usize), Vec<usize>>,
     /// For each of the head's gates, the same gate at the base.
     pub base_gates: Vec<Option<usize>>,
+    /// For each of the head's gates, whether a new stratum split it from a gate that failed.
+    pub split_from_a_failure: Vec<bool>,
 }
 
 /// The head's stratum that is `stratum`: the one of that name, or else one that only renames it.
@@ -63,11 +65,18 @@ impl Matching {
             shared,
             head_gates: HashMap::default(),
             base_gates: vec![None; head.gates.len()],
+            split_from_a_failure: vec![false; head.gates.len()],
         };
         for (index, gate) in head.gates.iter().enumerate() {
             gate.members.iter().for_each(|&cell| {
                 matching.head_gates.entry((head.policy.rules[gate.rule].measure, cell)).or_default().push(index)
             });
+        }
+        let is_finer = strata.len() == base.policy.strata.len() && strata.len() < head.policy.strata.len();
+        for gate in base.gates.iter().filter(|gate| is_finer && gate.status == Status::Fail) {
+            for successor in matching.successors(base, gate) {
+                matching.split_from_a_failure[successor] |= head.gates[successor].role == gate.role;
+            }
         }
         let same_strata = strata.len() == base.policy.strata.len() && strata.len() == head.policy.strata.len();
         for (index, gate) in base.gates.iter().enumerate().filter(|_| same_strata) {

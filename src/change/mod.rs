@@ -18,7 +18,7 @@ pub use git::Git;
 pub use matching::same_stratum;
 pub use pairing::{Named, Pairing, Shift};
 
-use crate::gates::{Evaluation, Gate};
+use crate::gates::{Evaluation, Gate, Status};
 use crate::input::{Folder, Input, Source, Tree};
 use crate::policy::{FixCut, Policy, Standing};
 use crate::problem::{Problems, Result};
@@ -69,6 +69,8 @@ pub struct Change {
     pub covered: Covered,
     /// Indexes into the head's cuts.
     pub new_cuts: Vec<usize>,
+    /// The head reads the base's files, and besides them only files that the change brings.
+    pub only_adds_files: bool,
     pub edits: Vec<Edit>,
 }
 
@@ -213,7 +215,17 @@ impl Base {
             .as_ref()
             .map(|snapshot| Covered::of(snapshot, &base.policy, &head.policy, &self.policy_file))
             .transpose()?;
+        let is_read = |source: &Source| base.tally.files.binary_search(&source.name).is_ok();
+        let takes_in_no_old_file = |snapshot: &Snapshot| {
+            let mut new_globs =
+                head.policy.results.files.iter().filter(|glob| !base.policy.results.files.contains(glob));
+            new_globs.all(|glob| snapshot.matching(glob).is_ok_and(|old| old.iter().all(is_read)))
+        };
+        let only_adds_files = !base.tally.files.is_empty()
+            && base.tally.files.iter().all(|file| head.tally.files.binary_search(file).is_ok())
+            && self.snapshot.as_ref().is_some_and(takes_in_no_old_file);
         let mut change = Change {
+            only_adds_files,
             base,
             results,
             matching,
@@ -238,6 +250,11 @@ impl Change {
 
     pub fn has_same_evidence(&self, head: &Evaluation) -> bool {
         self.has_results() && self.base.tally.fingerprint == head.tally.fingerprint
+    }
+
+    /// Whether the head's gate number `index` failed at the base, alone or in a cell that has been split since.
+    pub fn failed_before(&self, index: usize) -> bool {
+        self.base_gate(index).map_or(self.matching.split_from_a_failure[index], |gate| gate.status == Status::Fail)
     }
 
     /// The head's gate number `index` as it was at the base.

@@ -175,7 +175,7 @@ fn sample_text(manifest: &Manifest) -> String {
         .notes
         .iter()
         .cloned()
-        .chain([format!("Of {rows_in} rows, {known} are in the set already and {cut} predate a fix cut."), outcome]);
+        .chain([format!("Pending cases count towards what is needed. Of {rows_in} rows, {known} are in the set already and {cut} predate a fix cut."), outcome]);
     let listed = if rows.len() > 1 { table(&rows) + "\n" } else { String::new() };
     listed + &lines.map(|line| paint(PLAIN, &line) + "\n").collect::<String>()
 }

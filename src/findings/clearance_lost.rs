@@ -22,6 +22,10 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
             change.base.evidence_in_words(before),
             head.evidence_in_words(gate)
         );
+        let message = match gate.evidence.total().pending {
+            0 => message,
+            pending => format!("{message} and {}", crate::text::counted(pending, "pending case")),
+        };
         let finding = match (was_cut, has_shrunk, is_wrong) {
             (false, true, _) => Finding::blocking(Code::ClearanceLost, message)
                 .next("Restore or label the missing cases, or accept this."),

@@ -18,12 +18,11 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
     });
     let finding = |(index, gate): (usize, &Gate)| {
         let has_results = facts.change().filter(|change| change.has_results());
-        let failed_before =
-            has_results.map(|change| change.base_gate(index).is_some_and(|gate| gate.status == Status::Fail));
+        let failed_before = has_results.map(|change| change.failed_before(index));
         let channel = head.channel_of(gate);
         let next = match head.policy.standing(channel) {
             Some(standing) if standing.step > 0.0 => {
-                "Fix the agent and rerun the evals, or lower the channel's step. If old rows predate the fix, add a fix cut."
+                "Fix the agent and rerun the evals, or set the channel to 0%. If old rows predate the fix, add a fix cut."
             }
             _ => "Fix the agent and rerun the evals. If old rows predate the fix, add a fix cut.",
         };

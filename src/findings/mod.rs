@@ -14,6 +14,7 @@ mod policy_loosened;
 mod ramp_not_earned;
 mod reading_notes;
 mod regression;
+mod results_improved_alone;
 mod results_outdated;
 mod set_health;
 
@@ -33,6 +34,7 @@ const BEFORE_DECISIONS: &[fn(&Facts) -> Vec<Finding>] = &[
     regression::find,
     failing_cases_removed::find,
     results_outdated::find,
+    results_improved_alone::find,
     policy_loosened::find,
     fix_cut_added::find,
     clearance_lost::find,

@@ -34,7 +34,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         let Shift { pairs, broken, mended, .. } = &test.shift;
         let outcome = &head.policy.measures[test.measure].outcome;
         let moved = format!(
-            "{} of {} got worse on {outcome}, and {} better",
+            "{} of {} got worse and {} better on `{outcome}`",
             number(broken.count as f64),
             counted(*pairs, "case"),
             number(*mended as f64)

@@ -41,7 +41,9 @@ impl Evaluation {
             (_, Some(most)) if bad_cases > most => {
                 format!("{evidence}; {}, and the red line allows {most}", counted(bad_cases, "bad case"))
             }
-            (Kind::RedLine, _) => format!("{evidence}, likely {lower} to {upper}; the red line is {line}"),
+            (Kind::RedLine, _) => {
+                format!("{evidence}, which breaks the red line of {line}; the true rate is likely {lower} to {upper}")
+            }
             (Kind::Threshold, _) => format!("{evidence}, at best {upper}; it needs {line}"),
         }
     }

@@ -38,6 +38,7 @@ impl Lookup {
 
     /// Fills the fields that `row` lacks. A row with no partner stays as it is.
     pub fn complete(&self, row: &mut Row) {
+        row.marks.in_table = false;
         let key = [self.key, self.id].into_iter().map(|field| row.text(field)).find(|key| !key.is_empty());
         for (field, value) in key.and_then(|key| self.rows.get(key)).into_iter().flatten() {
             row.supply(*field, value);

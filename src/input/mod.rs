@@ -181,7 +181,7 @@ impl Job<'_> {
             [0xd0, 0xcf, 0x11, 0xe0, ..] => {
                 refuse("this is an old or password-protected workbook", "save it as .xlsx, without a password")
             }
-            start if start.contains(&0) => {
+            start if memchr::memchr_iter(0, start).count() > 2 => {
                 refuse("this is not text, xlsx or Parquet", "if it is text, save it as UTF-8")
             }
             _ if matches!(self.layout.format, Some(Format::Xlsx | Format::Parquet)) => {

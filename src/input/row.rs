@@ -28,6 +28,8 @@ pub struct Marks {
     pub graded: bool,
     /// The tool gave no verdict of its own, and has several scorers.
     pub several_scorers: bool,
+    /// It is from a table, so a field that it lacks is a column that the whole file lacks.
+    pub in_table: bool,
     /// It looks like a table's `Total` line.
     pub summary: bool,
     /// The table's separator leaves commas free to be decimal points.

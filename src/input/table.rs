@@ -100,7 +100,7 @@ impl Shape for Columns<'_> {
         if is_odd && !self.inspect(record, &mut worker.row).map_err(|problem| problem.at(position()))? {
             return Ok(());
         }
-        worker.row.marks.decimal_comma = self.decimal_comma;
+        (worker.row.marks.in_table, worker.row.marks.decimal_comma) = (true, self.decimal_comma);
         for &(column, key, sole) in &self.wanted {
             let cell = record.get(column).copied().unwrap_or_default();
             if let Some(text) = cell.as_it_stands() {

@@ -1,7 +1,7 @@
 //! What a field's text means: yes, no, a number, or nothing.
 
 use crate::problem::{Problem, Result};
-use crate::text::quoted;
+use crate::text::{fold, quoted};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Answer {
@@ -86,11 +86,11 @@ pub fn plain_answer(text: &[u8]) -> Option<bool> {
 
 /// None for a text that is neither yes, no nor blank.
 pub fn answer(text: &[u8]) -> Option<Answer> {
-    if text.is_empty() || text.len() > 20 {
+    if text.is_empty() || text.len() > 30 {
         return text.is_empty().then_some(Answer::Blank);
     }
-    let word = str::from_utf8(text).ok()?.trim();
-    let among = |words: &[&str]| words.iter().any(|known| known.eq_ignore_ascii_case(word));
+    let word = &fold(str::from_utf8(text).ok()?);
+    let among = |words: &[&str]| words.iter().any(|known| known == word);
     match number(word.as_bytes(), true) {
         Some(1.0) => Some(Answer::Yes),
         Some(0.0) => Some(Answer::No),
@@ -104,8 +104,8 @@ pub fn answer(text: &[u8]) -> Option<Answer> {
 pub fn number(text: &[u8], decimal_comma: bool) -> Option<f64> {
     let text = str::from_utf8(text).ok()?;
     let dressed = || {
-        let (digits, exponent) =
-            text.trim().strip_suffix('%').map_or((text.trim(), ""), |digits| (digits.trim_end(), "e-2"));
+        let text = fold(text);
+        let (digits, exponent) = text.strip_suffix('%').map_or((&*text, ""), |digits| (digits.trim_end(), "e-2"));
         let digits = match (digits.rfind(','), digits.rfind('.')) {
             (None, _) => digits.to_owned(),
             (Some(comma), Some(point)) if comma < point => digits.replace(',', ""),
@@ -118,7 +118,7 @@ pub fn number(text: &[u8], decimal_comma: bool) -> Option<f64> {
         };
         format!("{digits}{exponent}").parse().ok()
     };
-    let could_be = text.len() < 40 && text.bytes().any(|byte| byte.is_ascii_digit());
+    let could_be = text.len() < 40 && text.chars().any(char::is_numeric);
     could_be.then(|| text.parse().ok().or_else(dressed)).flatten().filter(|number: &f64| number.is_finite())
 }
 

@@ -22,7 +22,7 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 
 pub use cuts::FixCut;
-pub use grid::{Assignment, Grid, MOST_CELLS, has_red_line, too_many_cells};
+pub use grid::{Assignment, Grid, MOST_CELLS, Slot, has_red_line, too_many_cells};
 pub use matcher::{AnyOf, Matcher};
 pub use outcomes::{Question, Test};
 pub use records::{Acceptance, EvalSet, Reference, ReferenceSource};
@@ -90,7 +90,8 @@ impl Document {
                 .in_file(name)
                 .help("check that this is the policy, not results"));
         }
-        Ok(Self { name: name.to_owned(), text })
+        // YAML does not take the no-break space that comes with text copied from a web page.
+        Ok(Self { name: name.to_owned(), text: text.replace('\u{a0}', " ") })
     }
 }
 

@@ -34,6 +34,7 @@ impl Gate {
             Some(rate) if self.judge.is_some() || self.pool == Some(Pooling::TrafficWeighted) => {
                 format!("{} of {}", self.beside(rate), number(self.cases as f64))
             }
+            Some(_) if self.kind == Kind::RedLine => format!("{} in {}", number(self.count), number(self.cases as f64)),
             Some(_) => format!("{}/{}", number(self.count), number(self.cases as f64)),
         }
     }
@@ -53,7 +54,13 @@ impl Gate {
         let amount = |count: u64, what: &str| (count > 0).then(|| format!("{} {what}", number(count as f64)));
         let before = self.base.as_ref().and_then(|before| before.rate).filter(|rate| Some(*rate) != self.rate);
         let remarks = [
-            self.cases_needed.map(|cases| format!("needs {} more", number(cases as f64))),
+            self.cases_needed.map(|cases| {
+                format!(
+                    "needs {} more{}",
+                    number(cases as f64),
+                    if self.within_reach { "" } else { " and a better rate" }
+                )
+            }),
             amount(self.pending, "pending"),
             amount(self.cut, "cut"),
             before.map(|rate| format!("was {}", percent(rate))),

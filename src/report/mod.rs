@@ -54,6 +54,8 @@ pub struct Report {
     pub references: Vec<ReferenceScore>,
     /// List items for `accepted:` that would unblock what can be accepted.
     pub acceptances: Vec<String>,
+    /// The policy has that key already.
+    pub has_accepted: bool,
     /// What the change does to the policy.
     pub edits: Vec<Edit>,
     pub cuts: Vec<Cut>,
@@ -94,6 +96,8 @@ pub struct Gate {
     pub upper: f64,
     pub status: Status,
     pub cases_needed: Option<u64>,
+    /// Whether those cases would pass it at its present rate, and not just reach the floor.
+    pub within_reach: bool,
     pub channel: String,
     pub label: String,
     pub evidence: String,
@@ -177,8 +181,20 @@ pub struct Set {
 impl Report {
     pub fn of_error(policy: &str, problems: &Problems) -> Self {
         let findings = problems.0.iter().map(Finding::from).collect();
-        let (name, channels, gates, references, acceptances, edits, cuts, set, base, commit, pull_request) =
-            Default::default();
+        let (
+            name,
+            channels,
+            gates,
+            references,
+            acceptances,
+            has_accepted,
+            edits,
+            cuts,
+            set,
+            base,
+            commit,
+            pull_request,
+        ) = Default::default();
         let (version, verdict, policy) = (VERSION, Verdict::Error, policy.to_owned());
         Self {
             version,
@@ -191,6 +207,7 @@ impl Report {
             findings,
             references,
             acceptances,
+            has_accepted,
             edits,
             cuts,
             set,

@@ -10,7 +10,7 @@ use crate::stats::Bounds;
 use crate::text::{counted, exact_percent, list, number, percent, quoted};
 
 pub const NO_OVERALL_SCORE: &str = "There is no overall score, because an average can hide a failing channel.";
-pub const HOW_TO_ACCEPT: &str = "To accept, add this to the policy with your reason:";
+pub const HOW_TO_ACCEPT: &str = "To accept, give your reason in these lines, and put them in the policy:";
 pub const HOW_TO_RAMP: &str = "To take the next step, set this under `rollout.current`:";
 pub const PICTURE_KEY: &str = "● is the rate, ━ the range that the evidence allows, ┃ the line.";
 
@@ -82,7 +82,9 @@ fn items(lines: impl Iterator<Item = Item>) -> Vec<Item> {
         if place == groups.len() {
             groups.push((Vec::new(), item));
         }
-        groups[place].0.extend(subject);
+        if groups[place].0.last() != subject.as_ref() {
+            groups[place].0.extend(subject);
+        }
     }
     let mut items: Vec<Item> = groups
         .into_iter()
@@ -100,23 +102,23 @@ impl Finding {
     /// The message without its subject, and what else a reviewer should know about it.
     pub fn in_full(&self) -> String {
         let notes = [
+            (self.code == Code::PolicyLoosened).then(|| "This loosens the policy.".to_owned()),
             self.new
                 .map(|is_new| if is_new { "New in this change." } else { "Already failing on the base." }.to_owned()),
             self.exempt
                 .as_ref()
                 .filter(|reason| self.new != Some(false) || !reason.contains("already"))
-                .map(|reason| format!("It does not block: {reason}.")),
+                .map(|reason| format!("The check allows it because {reason}.")),
             self.accepted.as_ref().map(|reason| format!("Accepted: {}.", reason.trim_end_matches('.'))),
             (!self.cases.is_empty()).then(|| {
                 format!(
                     "Cases: {}{}",
-                    self.cases.iter().take(5).map(quoted).collect::<Vec<_>>().join(", "),
-                    if self.cases.len() > 5 { ", …" } else { "." }
+                    self.cases.iter().take(3).map(quoted).collect::<Vec<_>>().join(", "),
+                    if self.cases.len() > 3 { ", …" } else { "." }
                 )
             }),
         ];
-        let lead = if self.code == Code::PolicyLoosened { "looser policy: " } else { "" };
-        notes.into_iter().flatten().fold(format!("{lead}{}.", self.detail()), |text, note| format!("{text} {note}"))
+        notes.into_iter().flatten().fold(format!("{}.", self.detail()), |text, note| format!("{text} {note}"))
     }
 
     fn item(&self) -> Item {
@@ -161,7 +163,7 @@ impl Report {
             (Verdict::Error, _) => "The gate could not be evaluated, so the check fails.",
             (Verdict::Fail, _) => "The check fails.",
             (Verdict::Pass, _) => "The check passes.",
-            (Verdict::Hold, 0) => "Nothing blocks this change.",
+            (Verdict::Hold, 0) => "The check passes. Channels that are not cleared stay where they are.",
             (Verdict::Hold, _) => "Not every channel is cleared, so the check does not pass yet.",
         }
     }
@@ -177,7 +179,7 @@ impl Report {
     /// What would block, but is exempt or accepted.
     pub fn excused(&self) -> Part {
         let excused = self.findings.iter().filter(|finding| finding.exempt.is_some() || finding.accepted.is_some());
-        Part { title: "Not blocking this change", tone: Tone::Open, items: items(excused.map(Finding::item)) }
+        Part { title: "Excused", tone: Tone::Open, items: items(excused.map(Finding::item)) }
     }
 
     pub fn warnings(&self) -> Part {
@@ -316,10 +318,10 @@ impl Report {
 
     pub fn lines_to_accept(&self) -> Option<String> {
         (!self.acceptances.is_empty()).then(|| {
-            self.acceptances
-                .iter()
-                .take(30)
-                .fold("accepted:".to_owned(), |lines, entry| format!("{lines}\n  - {}", crate::text::printable(entry)))
+            self.acceptances.iter().take(30).fold(
+                if self.has_accepted { "# Add under the existing `accepted:`" } else { "accepted:" }.to_owned(),
+                |lines, entry| format!("{lines}\n  - {}", crate::text::printable(entry)),
+            )
         })
     }
 

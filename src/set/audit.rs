@@ -52,7 +52,8 @@ struct Entry {
     cell: u64,
     id: u64,
     answers: Answers,
-    values: Box<[f32]>,
+    /// None where the row lacks the field, as all rows of another file may.
+    values: Box<[Option<f32>]>,
 }
 
 struct Reading<'a> {
@@ -87,7 +88,8 @@ impl Sink for Collector<'_> {
             && splitter.only.matches(row)
             && splitter.dropped_by(row, cuts, reaching)?.is_none()
         {
-            let values = fields.iter().map(|(field, scale)| scale.read(row.text(*field), row)).collect();
+            let values =
+                fields.iter().map(|(field, scale)| row.get(*field).map(|text| scale.read(text, row))).collect();
             self.entries.push(Entry { cell: *cell, id, answers, values });
         }
         Ok(Taken::Used)
@@ -160,7 +162,7 @@ struct Point {
 impl Point {
     fn of(rows: &[Entry], lane: usize, field: usize, repeats: Repeats) -> Option<Point> {
         let marks = rows.iter().fold(Marks::default(), |marks, row| marks.plus(row.answers.marks(lane)));
-        let value = rows.iter().map(|row| row.values[field]).reduce(f32::min)?;
+        let value = rows.iter().filter_map(|row| row.values[field]).reduce(f32::min)?;
         Some(Point { cell: rows[0].cell, badness: marks.badness(repeats)?.value(), value })
     }
 }

@@ -155,8 +155,10 @@ impl<'a> Guesser<'a> {
         let mut named: Vec<_> =
             self.ranked(IDS).into_iter().filter(|column| column.filled * 2 > self.survey.rows).collect();
         // Beside a trial number, an id that never repeats names the row and not the case.
-        if self.ranked(REPEATS).iter().any(|column| column.distinct() > 1) {
-            named.sort_by_key(|column| column.distinct() as u64 == column.filled);
+        if !self.ranked(REPEATS).is_empty() {
+            named.sort_by_key(|column| {
+                (column.name.contains('.'), column.distinct() as u64 == column.filled, loose(&column.name) == "id")
+            });
         }
         let is_like_an_id = |column: &&Column| {
             has_word(column, &["id", "key", "no", "number"])
@@ -193,7 +195,9 @@ impl<'a> Guesser<'a> {
         };
         let mut answers: Vec<_> = self.survey.columns.iter().filter(is_offered).filter(is_yes_no).collect();
         answers.sort_by_key(|column| rank(column, OUTCOMES).unwrap_or((true, usize::MAX)));
-        let named = answers.iter().filter(|column| rank(column, OUTCOMES).is_some()).count();
+        let ranks: Vec<_> = answers.iter().filter_map(|column| rank(column, OUTCOMES)).collect();
+        // A nested field is no rival to one at the top.
+        let named = ranks.iter().filter(|(is_nested, _)| *is_nested == ranks[0].0).count();
         let mut all = answers.iter().copied().chain(self.survey.columns.iter().filter(is_offered).filter(is_score));
         let value = question(&all.next()?.name, self.hints.at_least.or(answers.is_empty().then_some(0.5)));
         let is_sure = !self.survey.several_scorers
@@ -233,6 +237,7 @@ impl<'a> Guesser<'a> {
                 && !is_the_tools
                 && column.numbers == 0
                 && column.longest <= 40
+                && !has_word(column, &["id"])
                 && !has_word(column, NOT_AXES)
                 && !has_word(column, TROUBLE)
         };

@@ -109,26 +109,34 @@ pub fn policy(input: &Input, hints: &Hints, places: &Places) -> Result<String, P
             (true, _) => {
                 guessed("the rows have nothing to split by; add a channel and an intent to them, or use --join", &[])
             }
+            _ if stratum.is_called("variant") || stratum.is_called("model") => {
+                guessed("each is gated; `results.where` picks the one that ships", &[])
+            }
             (false, true) => "  # guess".to_owned(),
             (false, false) => String::new(),
         };
         lines.push(format!("  {}: {}{note}", yaml(&shown.name), shown.settings()));
     }
-    if will_grow(&tally) {
-        lines.push(format!(
+    lines.push(match will_grow(&tally) {
+        true => format!(
             "\nbounds: sequential{}",
             guessed("this set will grow; for one of fixed size, `wilson` needs fewer cases", &[])
-        ));
-    }
+        ),
+        false => format!(
+            "\nbounds: wilson{}",
+            guessed("this set is complete; if you will keep adding labels, use `sequential`", &[])
+        ),
+    });
     lines.push(format!("\nthresholds:\n  - min: 90%{}", guessed("a cell passes once this rate is proved", &[])));
     if let Some((index, money)) = risky {
         let name = yaml(&name(&read, index));
         lines.push(format!(
             "\nred_lines:\n  - match: {{{name}: {}}}{}",
-            flow(money),
+            flow(&money),
             guessed("these look like they move money", &[])
         ));
-        lines.push(format!("    max: 2%  # guess\n    pool: {name}  # one gate for them in each channel"));
+        lines.push("    max: 2%  # guess".to_owned());
+        lines.extend((money.len() > 1).then(|| format!("    pool: {name}  # one gate for them in each channel")));
     }
     let channels = read
         .strata
@@ -137,7 +145,7 @@ pub fn policy(input: &Input, hints: &Hints, places: &Places) -> Result<String, P
         .map_or(BTreeSet::from([crate::policy::ONLY_CHANNEL]), values);
     let current: Vec<_> = channels.into_iter().map(|channel| format!("{}: 10%", yaml(channel))).collect();
     lines.push(format!(
-        "\n# To release in steps, and merge work while a channel gathers evidence:\n# rollout:\n#   current: {{{}}}",
+        "\n# To release in steps, and merge work while a channel holds or fails, turn this on before the first commit:\n# rollout:\n#   current: {{{}}}",
         current.join(", ")
     ));
     Ok(lines.join("\n") + "\n")

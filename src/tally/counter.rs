@@ -65,6 +65,9 @@ impl<'a> Counter<'a> {
         let Reading { splitter, lanes, cuts, coming_cuts, context, .. } = self.reading;
         let known = self.known.locate(splitter, row, |cell| Known::new(cell, self.reading))?;
         let (id, answers) = (splitter.id_hash(row)?, lanes.read(row)?);
+        if !answers.is_scored() {
+            lanes.require_a_column(row)?;
+        }
         let cut = splitter.dropped_by(row, cuts, &known.cuts)?.unwrap_or(KEPT);
         let is_fresh = match known.since {
             Some(since) if answers.is_scored() => splitter.time(row)?.is_some_and(|time| time >= since),

@@ -85,6 +85,9 @@ fn no_row_has(field: &str, need: Need, survey: &Survey) -> Problem {
     }
     let fix = match need {
         Need::Id => "name the case's id in `results.id`, or write `id: none` if every row is its own case".to_owned(),
+        Need::Outcome if !["correct", "wrong_action"].contains(&field) => {
+            "correct the field under `outcomes`, or declare the outcome there".to_owned()
+        }
         Need::Outcome => format!("say which field answers it, as in `outcomes: {{{}: FIELD}}`", yaml(field)),
         Need::Stratum => "set the stratum's `field`, or bring it in from another file with `results.join`".to_owned(),
         Need::Time => "`since` needs each row's time; name its field in `results.time`".to_owned(),

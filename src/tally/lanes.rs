@@ -85,6 +85,19 @@ impl<'a> Lanes<'a> {
         self.measures.iter().flat_map(|lane| [&lane.own].into_iter().chain(&lane.people))
     }
 
+    /// A sheet whose outcome column was renamed would otherwise be all pending.
+    pub fn require_a_column(&self, row: &Row) -> Result<()> {
+        match self
+            .answer_fields()
+            .next()
+            .filter(|_| row.marks.in_table && self.answer_fields().all(|field| row.get(field).is_none()))
+        {
+            Some(field) => Err(Problem::data(format!("this table has no column {}", quoted(row.fields().name(field))))
+                .help("name the column as the other files do, even if it is blank")),
+            None => Ok(()),
+        }
+    }
+
     pub fn has_no_outcome(&self, row: &Row) -> bool {
         !row.marks.crashed && self.answer_fields().all(|field| answer(row.text(field)) == Some(Answer::Blank))
     }

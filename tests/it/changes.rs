@@ -206,6 +206,31 @@ fn what_the_change_touches_decides_what_blocks() {
 }
 
 #[test]
+fn relabelled_failures_are_pointed_out() {
+    let run = based_on("web/status 80/100").write("results.csv", with_web("web/status 100/100")).change();
+    assert!(
+        run.exit == 0
+            && run.messages().contains("web / status: 20 failing cases got better, and no file in `covers` changed")
+    );
+}
+
+#[test]
+fn a_new_batch_can_be_named_but_an_old_file_cannot_be_slipped_in() {
+    let project = based_on("web/status 9/9");
+    project.write("old.csv", rows("web/status 90/90 @2026-06-01")).commit();
+    project.write("new.csv", rows("web/status 90/90 @2026-06-29"));
+    assert_eq!(project.edit("evalgate.yml", "results.csv", "[results.csv, new.csv]").change().blocking(), "");
+    assert_eq!(project.edit("evalgate.yml", "new.csv", "old.csv").change().blocking(), "policy-loosened");
+}
+
+#[test]
+fn a_finer_split_of_an_old_failure_is_not_new() {
+    let project = based_on("web/status 50/100");
+    let run = rerun(project.edit("evalgate.yml", "intent]", "intent, time]"), "web/status 50/100");
+    assert_eq!((run.exit, &run.finding("gate-failed").unwrap()["new"]), (0, &false.into()));
+}
+
+#[test]
 fn a_new_intent_needs_a_decision_about_its_risk() {
     let run = rerun(&based_on("web/status 100/100"), "web/status 100/100, web/chargeback 5/5");
     assert_eq!(run.blocking(), "new-value");

@@ -93,6 +93,11 @@ fn data_mistakes_name_the_file_the_line_and_the_field() {
         Project::new(POLICY, results).check("").assert_error(words);
     }
     Project::new(&POLICY.replace("results.csv", "evals/*.csv"), "").check("").assert_error(&["evals/*.csv"]);
+    let project = Project::new(&POLICY.replace("results.csv", "'*.csv'"), &good_rows());
+    project
+        .write("second.csv", good_rows().replace("correct", "result"))
+        .check("")
+        .assert_error(&["second.csv", "no column `correct`"]);
     let declared = POLICY.replace("[channel, intent]", "{channel: [web], intent: [status, refund]}");
     Project::new(&declared, &good_rows()).check("").assert_error(&["line 82", "`app`"]);
     let cut = format!("{POLICY}fix_cuts: [{{at: 2026-06-01, match: {{intent: refund}}}}]");

@@ -30,6 +30,7 @@ fn delimited_text_in_any_dress() {
         CLEAN.to_uppercase().replace(',', " , ").replace("WEB", "web").replace("APP", "app"),
         CLEAN.replace(",web,", ", \"web\" ,").replace("true", "Pass").replace("false", "FAIL"),
         CLEAN.replace("2026-06-15", "15.06.2026").replace("2026-06-20", "6/20/26"),
+        CLEAN.replace("20,web,false", "20,ｗｅｂ,０"),
         CLEAN.replace("3,", "id,time,channel,correct\n3,"),
     ];
     for content in texts.map(String::into_bytes).into_iter().chain([utf16, gzip.finish().unwrap()]) {

@@ -39,7 +39,7 @@ impl From<Expected> for Problem {
             Expected::End => "the end of the document",
         };
         Problem::data(format!("this is not valid JSON: expected {what}"))
-            .help("the run may have been cut off; mend the file, or run the evals again")
+            .help("if the run was cut off, run it again; if the file was edited, JSON takes no comments, last commas or code fences")
     }
 }
 
@@ -113,7 +113,6 @@ impl<'a> Cursor<'a> {
 
     /// Passes a string a block at a time, however many escapes a block has. Returns whether there were any.
     fn long_string(&mut self) -> Parsed<bool> {
-        
         let (mut carried, mut any_escaped) = (0, 0);
         for at in (self.at + 1..self.bytes.len()).step_by(BLOCK) {
             let block = scan::block(self.bytes, at);
