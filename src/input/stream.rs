@@ -11,6 +11,8 @@ use crate::problem::{Position, Problem, Result};
 
 /// Small enough to stay in a core's cache between being read and being parsed.
 pub const CHUNK_BYTES: usize = 128 << 10;
+/// Most files of a folder of many are smaller than this, and need no larger buffer.
+pub const FIRST_READ_BYTES: usize = 16 << 10;
 pub const MOST_ROW_BYTES: usize = 64 << 20;
 
 pub type Stream = Box<dyn Read + Send>;
@@ -102,6 +104,7 @@ pub fn chunks(
     let (mut rest, mut issued) = (Some(Vec::new()), Vec::<Arc<Vec<u8>>>::new());
     std::iter::from_fn(move || {
         let start = rest.take()?;
+        let wanted = if issued.is_empty() { FIRST_READ_BYTES } else { CHUNK_BYTES };
         // Fresh memory costs more in page faults than it takes to parse.
         let finished = issued.iter().position(|bytes| Arc::strong_count(bytes) == 1);
         let mut bytes = finished.map(|index| Arc::unwrap_or_clone(issued.swap_remove(index))).unwrap_or_default();
@@ -109,7 +112,7 @@ pub fn chunks(
         bytes[..start.len()].copy_from_slice(&start);
         let mut filled = start.len();
         loop {
-            let count = CHUNK_BYTES.saturating_sub(filled).max(filled);
+            let count = wanted.saturating_sub(filled).max(filled);
             match read_after(filled, &mut stream, &mut bytes, count).map(|more| more.then(|| last_row_end(&bytes))) {
                 Err(problem) => return Some(Err(problem)),
                 Ok(None) => break,

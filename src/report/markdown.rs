@@ -16,7 +16,8 @@ pub const SUMMARY_BYTES: usize = 900_000;
 
 const CHANNELS_IN_HEADLINE: usize = 6;
 const CHANNELS_IN_GRID: usize = 8;
-/// Rows of a list or a grid that a reader sees without unfolding anything.
+/// What a reader sees of a list and of a grid without unfolding anything.
+const ITEMS_IN_VIEW: usize = 6;
 const ROWS_IN_VIEW: usize = 12;
 
 /// What goes first when the comment is too long comes first.
@@ -180,7 +181,7 @@ fn titled(part: &Part) -> Vec<String> {
 
 /// A list's first items, and the rest folded.
 fn listed(worth: Worth, mut part: Part) -> [Section; 2] {
-    let rest = part.items.split_off(ROWS_IN_VIEW.min(part.items.len()));
+    let rest = part.items.split_off(ITEMS_IN_VIEW.min(part.items.len()));
     // The next step is said after the last item that shares it, which may be out of view.
     if let Some(last) = part.items.last_mut().filter(|last| last.next.is_none()) {
         last.next = rest.iter().find_map(|item| item.next.clone());

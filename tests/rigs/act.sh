@@ -13,8 +13,8 @@ curl --silent --retry 9 --retry-connrefused --output /dev/null "$server/state"
 
 mkdir -p "$work/repo/.github/workflows" "$work/home"
 cd "$work/repo"
-cp -r "$root/action.yml" "$root/Cargo.toml" "$root/examples/support-agent/." .
-cp -r "$root/.github/action" .github
+cp -R "$root/action.yml" "$root/Cargo.toml" "$root/examples/support-agent/." .
+cp -R "$root/.github/action" .github
 cat >.github/workflows/gate.yml <<'YAML'
 on: pull_request
 jobs:

@@ -44,7 +44,7 @@ def query(engine: str, path: str) -> None:
         import duckdb
 
         start = time.perf_counter()
-        cells = duckdb.sql(f"""select channel, intent, count(*), sum(good), sum(harm) from (
+        cells = duckdb.execute(f"""select channel, intent, count(*), sum(good), sum(harm) from (
             select channel, intent, avg(correct::int) good, avg(wrong_action::int) harm from '{path}'
             where intent <> 'refund' or time >= '2026-06-08 00:00:00+00' group by channel, intent, id
             ) group by all""").fetchall()

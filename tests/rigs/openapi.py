@@ -1,6 +1,6 @@
 """Holds every request of the test suite against GitHub's description of its API.
 
-usage: python3 tests/rigs/openapi.py api.github.com.json   
+usage: python3 tests/rigs/openapi.py api.github.com.json
 (The file is in npm's @octokit/openapi. Needs `pip install jsonschema`)
 """
 

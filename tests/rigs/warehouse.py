@@ -50,7 +50,7 @@ def main(folder: Path) -> None:
     spark = SparkSession.builder.master("local[2]").config("spark.ui.enabled", "false")
     session = spark.config("spark.driver.host", "127.0.0.1").getOrCreate()
     session.read.csv(str(raw), header=True, inferSchema=True).createOrReplaceTempView("results")
-    answers: dict[str, list[Any]] = {"DuckDB": duckdb.sql(QUERY).fetchall(), "Spark": session.sql(QUERY).collect()}
+    answers: dict[str, list[Any]] = {"DuckDB": duckdb.execute(QUERY).fetchall(), "Spark": session.sql(QUERY).collect()}
     for engine, rows in answers.items():
         write(folder / "grouped.csv", "channel,intent,correct,n", rows)
         assert expected and gates(folder, GROUPED) == expected, engine

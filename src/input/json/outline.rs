@@ -5,13 +5,15 @@ use std::ops::Range;
 
 use super::cursor::{Cursor, Expected};
 use super::raw::Json;
-use crate::input::stream::{self, CHUNK_BYTES, MOST_ROW_BYTES};
+use crate::input::stream::{self, CHUNK_BYTES, FIRST_READ_BYTES, MOST_ROW_BYTES};
 use crate::problem::{Position, Problem, Result};
 use crate::text::loose;
 
 /// Objects below this depth, and members past this count, are checked and not kept.
 const DEEPEST: usize = 6;
 const MOST_MEMBERS: usize = 300;
+/// About the bytes that an outline may hold. Past that, too, members are only checked.
+const MOST_KEPT: usize = 32 << 20;
 const LONGEST_KEPT: usize = 4_096;
 
 #[derive(Debug)]
@@ -50,6 +52,17 @@ impl Outline {
             return Err(window.unexpected(Expected::End));
         }
         Ok(outline)
+    }
+
+    fn own_size(&self) -> usize {
+        2 * size_of::<Outline>()
+            + match self {
+                Outline::Scalar(json) => json.len(),
+                Outline::List(list) => {
+                    list.head.iter().map(|item| size_of::<Vec<u8>>() + item.len()).sum::<usize>().min(MOST_KEPT / 16)
+                }
+                Outline::Object { .. } => 0,
+            }
     }
 
     pub fn members(&self) -> &[(String, Outline)] {
@@ -122,11 +135,12 @@ struct Window<R> {
     passed: u64,
     passed_lines: u64,
     ended: bool,
+    kept: usize,
 }
 
 impl<R: Read> Window<R> {
     fn new(stream: R) -> Self {
-        Self { stream, window: Vec::new(), at: 0, passed: 0, passed_lines: 0, ended: false }
+        Self { stream, window: Vec::new(), at: 0, passed: 0, passed_lines: 0, ended: false, kept: 0 }
     }
 
     fn offset(&self) -> u64 {
@@ -142,7 +156,7 @@ impl<R: Read> Window<R> {
 
     fn widen(&mut self) -> Result<()> {
         self.line();
-        let count = self.window.len().max(CHUNK_BYTES);
+        let count = self.window.len().max((self.passed as usize).clamp(FIRST_READ_BYTES, CHUNK_BYTES));
         self.ended = !stream::read_more(&mut self.stream, &mut self.window, count)?;
         Ok(())
     }
@@ -225,13 +239,18 @@ impl<R: Read> Window<R> {
             if self.peek()? != Some(b'"') {
                 return Err(self.unexpected(Expected::Key));
             }
+            let has_room = members.len() < MOST_MEMBERS && self.kept < MOST_KEPT;
             let name = Json(self.value(MOST_ROW_BYTES)?);
-            let name = (members.len() < MOST_MEMBERS).then(|| name.text().into_owned());
+            let name = has_room.then(|| name.text().into_owned());
             if !self.take(b':')? {
                 return Err(self.unexpected(Expected::Colon));
             }
             match name {
-                Some(name) => members.push((name, self.outline(depth + 1)?)),
+                Some(name) => {
+                    let member = self.outline(depth + 1)?;
+                    self.kept += name.len() + member.own_size();
+                    members.push((name, member));
+                }
                 None => drop(self.value(MOST_ROW_BYTES)?),
             }
             more = self.goes_on(b'}')?;

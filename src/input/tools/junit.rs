@@ -1,6 +1,7 @@
 //! JUnit XML, as pytest, promptfoo, Jest and Surefire write it.
 
-use std::io::BufReader;
+use std::io::{BufReader, Read};
+use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 use quick_xml::XmlVersion;
@@ -9,6 +10,7 @@ use quick_xml::events::{BytesStart, Event};
 use super::promptfoo::{describe, variant_names};
 use super::{set_score, set_verdict, unfinished};
 use crate::input::row::Origin;
+use crate::input::stream::{self, MOST_ROW_BYTES};
 use crate::input::workers::Worker;
 use crate::input::{Job, Row, number};
 use crate::problem::{Position, Problem, Result};
@@ -32,15 +34,15 @@ struct Test {
     name: String,
     ending: Ending,
     failed_attempts: u64,
-    /// The suite's properties, then its own. A later one overrides an earlier.
     properties: Vec<(String, String)>,
-    suite: Suite,
+    suite: Rc<Suite>,
 }
 
 #[derive(Clone, Default)]
 struct Suite {
     name: String,
     time: String,
+    properties: Vec<(String, String)>,
 }
 
 #[derive(Default)]
@@ -49,8 +51,7 @@ struct Report {
     tests: Vec<Test>,
     /// The current suite's tests by class and name.
     places: HashMap<(String, String), usize>,
-    suite: Suite,
-    suite_properties: Vec<(String, String)>,
+    suite: Rc<Suite>,
     open: Option<Test>,
 }
 
@@ -87,8 +88,10 @@ pub fn read(job: &Job, workers: &mut [Worker]) -> Result<()> {
 fn fill(test: &Test, ending: Ending, row: &mut Row) {
     (row.marks.graded, row.marks.crashed) = (true, ending == Ending::Crashed);
     set_verdict((ending != Ending::Skipped).then_some(ending == Ending::Passed), row);
-    for (index, (name, value)) in test.properties.iter().enumerate() {
-        if test.properties[index + 1..].iter().all(|(later, _)| later != name) {
+    // A later property overrides an earlier one, and a test's own the suite's.
+    let mut seen = HashSet::default();
+    for (name, value) in test.suite.properties.iter().chain(&test.properties).rev() {
+        if seen.insert(name) {
             row.put(Origin::Metadata, name, value);
             if number(value.as_bytes(), false).is_some() {
                 set_score(name, value, row);
@@ -136,13 +139,18 @@ fn without_repeat(name: &str, exists: impl Fn(&str) -> bool) -> Option<String> {
 }
 
 fn parse(job: &Job) -> Result<Report> {
-    let mut reader = quick_xml::Reader::from_reader(BufReader::with_capacity(1 << 16, job.open()?));
+    let mut reader = quick_xml::Reader::from_reader(BufReader::with_capacity(1 << 16, job.open()?.take(0)));
     reader.config_mut().expand_empty_elements = true;
     let (mut report, mut buffer, mut depth) = (Report::default(), Vec::new(), 0);
     loop {
         buffer.clear();
+        reader.get_mut().get_mut().set_limit(MOST_ROW_BYTES as u64);
         let malformed = |error| Problem::data(format!("this is not valid XML: {error}")).help("run the tests again");
-        match reader.read_event_into(&mut buffer).map_err(malformed)? {
+        let event = reader.read_event_into(&mut buffer);
+        if reader.get_ref().get_ref().limit() == 0 {
+            return Err(stream::row_too_long());
+        }
+        match event.map_err(malformed)? {
             Event::Start(element)
                 if depth == 0
                     && !(element.name().0.starts_with("testsuite")
@@ -185,12 +193,12 @@ impl Report {
         match (element.name().0, &mut self.open) {
             ("testsuites", _) => self.is_promptfoo = attribute("name") == "promptfoo",
             ("testsuite", _) => {
-                self.suite = Suite { name: attribute("name"), time: attribute("timestamp") };
+                self.suite =
+                    Rc::new(Suite { name: attribute("name"), time: attribute("timestamp"), properties: Vec::new() });
                 self.places.clear();
-                self.suite_properties.clear();
             }
             ("testcase", _) => {
-                let (properties, suite) = (self.suite_properties.clone(), self.suite.clone());
+                let (properties, suite) = (Vec::new(), self.suite.clone());
                 let ending = if ["skipped", "disabled", "notrun"].contains(&&*attribute("status")) {
                     Ending::Skipped
                 } else {
@@ -206,7 +214,9 @@ impl Report {
                 });
             }
             ("property", Some(test)) => test.properties.push((attribute("name"), attribute("value"))),
-            ("property", None) => self.suite_properties.push((attribute("name"), attribute("value"))),
+            ("property", None) => {
+                Rc::make_mut(&mut self.suite).properties.push((attribute("name"), attribute("value")))
+            }
             ("error", Some(test)) if attribute("message") == "collection failure" => {
                 return Err(unfinished(format!("pytest could not collect {}", quoted(&test.name))));
             }
@@ -223,7 +233,8 @@ impl Report {
 
     /// pytest writes a test again for each rerun and for an error in teardown. A failed attempt looks like a pass.
     fn close_test(&mut self) {
-        let Some(test) = self.open.take() else { return };
+        let Some(mut test) = self.open.take() else { return };
+        test.properties.shrink_to_fit();
         let place = *self.places.entry((test.class.clone(), test.name.clone())).or_insert(self.tests.len());
         match self.tests.get_mut(place).filter(|_| self.suite.name == "pytest") {
             Some(earlier) => {
