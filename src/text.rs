@@ -26,6 +26,11 @@ pub fn same(a: &str, b: &str) -> bool {
     if a.is_ascii() && b.is_ascii() { a.eq_ignore_ascii_case(b) } else { fold(a) == fold(b) }
 }
 
+/// The `2` of `2.0`, which is how pandas writes whole numbers in a column with a gap.
+pub fn whole_number(value: &str) -> Option<&str> {
+    value.strip_suffix(".0").filter(|whole| whole.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
 /// The candidate that `word` is most likely a typo of.
 pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word: String = loose(word).chars().take(100).collect();

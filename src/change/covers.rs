@@ -27,6 +27,7 @@ impl Covered {
             sides.map(|(folder, policy)| rooted(folder, policy.results.covers.as_deref().unwrap_or_default()));
         // `covers: ["**"]` does not make the evidence part of the agent.
         let mut evidence = vec![format!("{}{policy_file}", snapshot.git.prefix)];
+        evidence.extend(snapshot.renamed_from.clone());
         for (folder, policy) in sides {
             let others: Vec<_> = policy
                 .results
@@ -50,7 +51,9 @@ impl Covered {
         }
         let kept = Globs::new(&after)?;
         let is_kept = |glob: &String| {
-            after.contains(glob) || ["**/**", "**"].iter().all(|depth| kept.matches(&glob.replace("**", depth)))
+            after.contains(glob)
+                || after.contains(&format!("{glob}/**"))
+                || ["**/**", "**"].iter().all(|depth| kept.matches(&glob.replace("**", depth)))
         };
         let dropped = before.iter().filter(|glob| !is_kept(glob)).cloned().collect();
         Ok(Self { is_known: !before.is_empty() && idle.len() < after.len(), changed, idle, dropped })

@@ -85,11 +85,12 @@ pub fn of_settings(change: &Change, head: &Evaluation) -> Vec<Edit> {
         rollout,
         max_drop,
         eval_set,
+        min_cases,
         // These take effect through each cell's gates, which `gate_edits` compares.
         rules: _,
         absent: _,
-        min_cases: _,
         outcomes: _,
+        expired: _,
         // These change no gate. A new acceptance is shown on the finding that it accepts.
         document: _,
         name: _,
@@ -124,6 +125,14 @@ pub fn of_settings(change: &Change, head: &Evaluation) -> Vec<Edit> {
     let show_drop =
         |most: &Option<f64>| most.map_or("off".to_owned(), |most| format!("allows a drop of {}", exact_percent(most)));
     edits.moved("the regression test:", [*max_drop, after.max_drop], is_lower_limit, show_drop);
+    let has_since = rollout.iter().flat_map(|rollout| &rollout.current).any(|standing| standing.since.is_some());
+    edits.looser_if(
+        has_since && after.min_cases < *min_cases,
+        format!("fresh cases needed for a step {min_cases} → {}", after.min_cases),
+    );
+    let reads_other_traffic =
+        eval_set.traffic.as_ref().zip(after.eval_set.traffic.as_ref()).is_some_and(|(was, is)| was != is);
+    edits.looser_if(reads_other_traffic && change.base.traffic != head.traffic, "another traffic file is read");
     edits.removed_cuts(fix_cuts, change, after);
     edits.rollout(rollout.as_ref(), after);
     edits.eval_set(

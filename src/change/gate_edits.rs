@@ -35,7 +35,26 @@ pub fn of_gates(change: &Change, head: &Evaluation, today: Date) -> Vec<Edit> {
         .iter()
         .filter(|gate| gate.members.iter().all(|&cell| !explained.contains(&base.grid.cells[cell].cell)));
     edits.extend(unexplained.filter_map(|gate| changed_verdict(change, head, gate)).collect::<Vec<_>>());
+    edits.extend(head.gates.iter().filter_map(|gate| of_new_cell(change, head, gate)));
     edits
+}
+
+/// A new cell had no gate to loosen, but a reviewer should see a rule that is written for it.
+fn of_new_cell(change: &Change, head: &Evaluation, gate: &Gate) -> Option<Edit> {
+    let rule = Some(&head.policy.rules[gate.rule])
+        .filter(|_| gate.role != Role::Pool && change.matching.is_new(gate.members[0]))?;
+    let is_old = change.base.policy.rules.iter().any(|old| old.line == rule.line && old.selects.selects(&gate.cell));
+    let text = format!(
+        "new cell, with the {} {}",
+        name(head.measure(gate)),
+        rule.line.map_or("none".to_owned(), exact_percent)
+    );
+    (!is_old).then(|| Edit {
+        direction: Direction::Neutral,
+        cell: Some(gate.cell.clone()),
+        text,
+        line: Some(rule.span.line),
+    })
 }
 
 fn name(measure: &Measure) -> String {
@@ -188,9 +207,7 @@ fn only_grew(change: &Change, head: &Evaluation, gate: &Gate, now: &[&Gate]) -> 
             && pool.standard == gate.standard
             && (&new.selects, &new.except) == (&old.selects, &old.except)
     };
-    let known: HashSet<u32> = change.matching.shared[0].iter().copied().collect();
-    let kept =
-        |pool: &&Gate| pool.members.iter().filter(|&&cell| known.contains(&change.matching.shared[1][cell])).count();
+    let kept = |pool: &&Gate| pool.members.iter().filter(|&&cell| !change.matching.is_new(cell)).count();
     matches!(gate.evidence, Evidence::Pool(_))
         && now.iter().find(is_same).is_some_and(|pool| kept(pool) == gate.members.len())
 }

@@ -14,6 +14,7 @@ pub struct Matching {
     pub cells: Vec<Vec<usize>>,
     /// For each cell of the base and of the head, a number that stands for its values in the strata that both have.
     pub shared: [Vec<u32>; 2],
+    base_numbers: u32,
     /// The head's gates by measure and cell.
     head_gates: HashMap<(usize, usize), Vec<usize>>,
     /// For each of the head's gates, the same gate at the base.
@@ -58,9 +59,14 @@ impl Matching {
         });
         let mut by_number = vec![Vec::new(); numbers.len()];
         shared[1].iter().enumerate().for_each(|(cell, &number)| by_number[number as usize].push(cell));
+        // With a stratum gone, which is a finding already, every cell would have every other for a successor.
+        if strata.len() < base.policy.strata.len() {
+            by_number.iter_mut().for_each(|cells| cells.truncate(1));
+        }
         let cells = shared[0].iter().map(|&number| by_number[number as usize].clone()).collect();
         let mut matching = Self {
             measures: measures.collect(),
+            base_numbers: shared[0].iter().max().map_or(0, |last| last + 1),
             cells,
             shared,
             head_gates: HashMap::default(),
@@ -88,6 +94,11 @@ impl Matching {
             }
         }
         matching
+    }
+
+    /// Whether the base has nothing like one of the head's cells. The base's cells were numbered first.
+    pub fn is_new(&self, cell: usize) -> bool {
+        self.shared[1][cell] >= self.base_numbers
     }
 
     /// The head's gates on the same outcome and any of the same rows as the base's `gate`.

@@ -22,7 +22,7 @@ use crate::gates::{Evaluation, Gate, Status};
 use crate::input::{Folder, Input, Source, Tree};
 use crate::policy::{FixCut, Policy, Standing};
 use crate::problem::{Problems, Result};
-use crate::tally::{Context, Tally};
+use crate::tally::{Context, CutTally, Tally};
 use covers::Covered;
 use matching::Matching;
 use snapshot::Snapshot;
@@ -76,7 +76,7 @@ pub struct Change {
 
 #[derive(Debug, PartialEq)]
 pub enum BaseResults {
-    /// The very files that the head reads.
+    /// The same bytes that the head reads, if under other names.
     Unchanged,
     Different,
     /// CI makes them.
@@ -158,6 +158,12 @@ impl Base {
         };
         let is_unchanged =
             self.results.is_none() && matches!(&base_input, Ok(Some(base_input)) if is_same_input(base_input, &input));
+        let base_sources = base_input
+            .iter()
+            .flatten()
+            .filter(|_| self.results.is_none())
+            .flat_map(|input| input.sources.clone())
+            .collect::<Vec<_>>();
         // If reading once for both fails, reading for each tells whose mistake it was.
         let both =
             is_unchanged.then(|| Tally::of_each(&input, &[(&policy, &context), (base, &base_context)]).ok()).flatten();
@@ -173,6 +179,12 @@ impl Base {
             .and_then(|tally| tally.map(|tally| Evaluation::new(base.clone(), tally, tree, today)).transpose());
         let results = match &evaluated {
             Ok(Some(_)) if is_unchanged => BaseResults::Unchanged,
+            Ok(Some(base))
+                if base.tally.fingerprint == head.tally.fingerprint
+                    && has_same_bytes(&base_sources, &input.sources) =>
+            {
+                BaseResults::Unchanged
+            }
             Ok(Some(_)) => BaseResults::Different,
             Ok(None) => BaseResults::Missing,
             Err(problems) => BaseResults::Unreadable(problems.summary()),
@@ -244,6 +256,11 @@ impl Change {
         !self.covered.is_known || !self.covered.changed.is_empty()
     }
 
+    /// What the new cuts dropped from one of the head's gates.
+    pub fn new_cuts_in<'a>(&self, head: &'a Evaluation, gate: &'a Gate) -> impl Iterator<Item = &'a CutTally> {
+        head.cuts(gate).filter(|cut| self.new_cuts.contains(&cut.cut))
+    }
+
     pub fn has_results(&self) -> bool {
         matches!(self.results, BaseResults::Unchanged | BaseResults::Different)
     }
@@ -293,6 +310,15 @@ fn is_same_input(a: &Input, b: &Input) -> bool {
     };
     let key = |input: &Input| input.join.as_ref().map(|(_, key)| key.clone());
     a.layout == b.layout && key(a) == key(b) && files(a) == files(b)
+}
+
+fn has_same_bytes(a: &[Source], b: &[Source]) -> bool {
+    let hash = |source: &Source| {
+        let mut hash = xxhash_rust::xxh3::Xxh3Default::new();
+        std::io::copy(&mut std::fs::File::open(&source.path).ok()?, &mut hash).ok().map(|_| hash.digest())
+    };
+    let hashes = |sources: &[Source]| sources.iter().map(hash).collect::<Option<std::collections::BTreeSet<u64>>>();
+    hashes(a).is_some_and(|a| Some(a) == hashes(b))
 }
 
 /// Cells that name every value that the base's strata can be assumed to have had: the head's, and those in its rules.

@@ -145,8 +145,8 @@ impl Pairing {
             let is = successor.map(|measure| sum(after, head.tally.lanes[measure]));
             let applies = || base.assignment[old.cell].iter().any(|&rule| base.policy.rules[rule].measure == measure);
             is_lost |= was.bad > 0 && (new.is_none() || is == Some(Marks::default())) && applies();
-            // Both sides are folded the head's way, so that a change to `repeats` is no regression.
-            let repeats = head.policy.results.repeats;
+            // Both sides are folded the base's way, so that a change to `repeats` neither makes a regression nor hides one.
+            let repeats = base.policy.results.repeats;
             let (Some(measure), Some(new), Some(was), Some(is)) =
                 (successor, new, was.badness(repeats), is.and_then(|is| is.badness(repeats)))
             else {

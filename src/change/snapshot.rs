@@ -18,6 +18,8 @@ pub struct Snapshot {
     pub changed: BTreeMap<String, char>,
     /// The folder of the base's policy, from the root.
     pub folder: String,
+    /// The base's policy, if it had another path.
+    pub renamed_from: Option<String>,
     copies: TempDir,
     copied: Cell<usize>,
 }
@@ -39,7 +41,7 @@ impl Snapshot {
             diff.chunks_exact(2).map(|entry| (entry[1].clone(), entry[0].chars().next().unwrap_or('M'))).collect();
         let copies = tempfile::tempdir()
             .map_err(|error| Problem::cannot_run(format!("no temporary folder can be made: {error}")))?;
-        Ok(Self { folder: git.prefix.clone(), git, commit, changed, copies, copied: Cell::new(0) })
+        Ok(Self { folder: git.prefix.clone(), git, commit, changed, renamed_from: None, copies, copied: Cell::new(0) })
     }
 
     /// The base's version of the policy `file_name`, wherever it was. None if there was none.
@@ -67,6 +69,7 @@ impl Snapshot {
         else {
             return Ok(None);
         };
+        self.renamed_from = Some(path.clone());
         self.folder = path[..path.rfind('/').map_or(0, |slash| slash + 1)].to_owned();
         Ok(Some(Ok(document)))
     }

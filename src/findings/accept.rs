@@ -28,8 +28,9 @@ pub fn apply(facts: &Facts, findings: &mut [Finding]) {
 
 /// List items for `accepted:`. The base's name in the reason keeps them from matching an entry of an earlier change.
 pub fn entries_for(facts: &Facts, findings: &[Finding]) -> Vec<String> {
-    let reason =
-        format!("Say why here (base {})", facts.base_commit.and_then(|commit| commit.get(..7)).unwrap_or("results"));
+    // Without a base commit, no entry can be told to be new.
+    let Some(base) = facts.base_commit.and_then(|commit| commit.get(..7)) else { return Vec::new() };
+    let reason = format!("Say why here (base {base})");
     let open: Vec<_> = findings.iter().filter(|finding| finding.blocking && finding.code.is_acceptable()).collect();
     let mut entries = Vec::new();
     for of_code in open.chunk_by(|a, b| a.code == b.code) {

@@ -22,7 +22,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
     let hiding =
         head.gates.iter().zip(had).filter(|(gate, _)| gate.role != Role::Pool && gate.standard.is_some()).filter_map(
             |(gate, had)| {
-                let cuts: Vec<_> = head.cuts(gate).filter(|cut| change.new_cuts.contains(&cut.cut)).collect();
+                let cuts: Vec<_> = change.new_cuts_in(head, gate).collect();
                 let dropped: u64 = cuts.iter().map(|cut| cut.lanes[head.lane(gate)].bad_rows).sum();
                 let message = format!(
                     "a new fix cut drops {} of {}, and the base had {had}: it hides this change's own results",

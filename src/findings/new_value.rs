@@ -15,10 +15,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
     };
     let (policy, mut findings) = (&head.policy, Vec::new());
     for (index, stratum) in policy.strata.iter().enumerate().filter(|(_, stratum)| stratum.values.is_none()) {
-        let mut red_lines = policy
-            .rules
-            .iter()
-            .filter(|rule| policy.measures[rule.measure].kind == Kind::RedLine && rule.applies_on(facts.today));
+        let mut red_lines = policy.rules.iter().filter(|rule| policy.measures[rule.measure].kind == Kind::RedLine);
         let red_line = red_lines.find(|rule| rule.selects.0.iter().any(|term| term.stratum == Some(index)));
         let Some((rule, before)) = red_line.zip(same_stratum(stratum, &change.base.policy)) else { continue };
         let known: HashSet<String> = change.base.grid.values[before].iter().map(|value| fold(value)).collect();

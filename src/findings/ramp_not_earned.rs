@@ -12,8 +12,7 @@ pub fn find(facts: &Facts, channels: &[Decided]) -> Vec<Finding> {
     let (Some(change), Some((before, after))) = (facts.change(), rollouts) else { return Vec::new() };
     let finding = |Decided { channel, decision, step, allowed }: &Decided| {
         let (standing, from, allowed) = (after.standing(channel)?, (*step)?, (*allowed)?);
-        let was_cut =
-            || head.gates_in(channel).flat_map(|gate| head.cuts(gate)).any(|cut| change.new_cuts.contains(&cut.cut));
+        let was_cut = || head.gates_in(channel).any(|gate| change.new_cuts_in(head, gate).next().is_some());
         let why = match decision {
             _ if standing.step <= from => return None,
             Decision::Block => "the channel is blocked".to_owned(),

@@ -6,14 +6,9 @@ use crate::text::counted;
 
 pub fn find(facts: &Facts) -> Vec<Finding> {
     let (policy, left_out) = (&facts.head.policy, &facts.head.tally.left_out);
-    let expired = policy.rules.iter().filter(|rule| !rule.applies_on(facts.today)).filter_map(|rule| {
-        let message = format!(
-            "the {} for {} ended on {} and is ignored",
-            policy.measures[rule.measure].kind.noun(),
-            rule.selects,
-            rule.until?
-        );
-        Some(Finding::warning(Code::RuleExpired, message).next("Remove it from the policy.").at_line(rule.span.line))
+    let expired = policy.expired.iter().map(|rule| {
+        let message = format!("the {} for {} ended on {} and is ignored", rule.kind.noun(), rule.selects, rule.ended);
+        Finding::warning(Code::RuleExpired, message).next("Remove it from the policy.").at_line(rule.span.line)
     });
     let left_out = left_out.first.as_ref().map(|(file, position)| {
         let message = format!(

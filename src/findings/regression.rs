@@ -29,7 +29,13 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         better: test.shift.better.value(),
         parts: test.parts.clone(),
     };
-    let signals = regressions(&tests.iter().map(paired).collect::<Vec<_>>(), head.policy.confidence, max_drop);
+    // A higher confidence is stricter for gates, and would make this test duller.
+    let at_base = facts
+        .change()
+        .map(|change| change.base.policy.confidence)
+        .filter(|base| base.level() < head.policy.confidence.level());
+    let signals =
+        regressions(&tests.iter().map(paired).collect::<Vec<_>>(), at_base.unwrap_or(head.policy.confidence), max_drop);
     let finding = |(test, signal): (&Test, Option<Signal>)| {
         let Shift { pairs, broken, mended, .. } = &test.shift;
         let outcome = &head.policy.measures[test.measure].outcome;

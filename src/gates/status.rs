@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::policy::Kind;
+use crate::policy::{DEFAULT_FLOOR, Kind};
 use crate::stats::{Bounds, Checks, Confidence, Interval, is_weighted_rate_under};
 use crate::tally::Counts;
 
@@ -158,7 +158,7 @@ impl Standard {
         Self {
             kind,
             line,
-            floor: 30,
+            floor: DEFAULT_FLOOR,
             max_bad_cases: None,
             bounds: Bounds::default(),
             confidence: Confidence::default(),

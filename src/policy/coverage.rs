@@ -63,7 +63,7 @@ pub fn check(policy: &Policy, grid: &Grid, today: Date) -> Result<Assignment, Pr
     let assignment = grid.assign(policy, today);
     let found = [
         ungoverned(policy, grid, &assignment),
-        idle_rules(policy, grid, today),
+        idle_rules(policy, grid),
         misfit_cuts(policy, grid),
         unplaced_channels(policy, grid),
         mixed_pools(policy, grid, &assignment),
@@ -88,11 +88,11 @@ fn ungoverned(policy: &Policy, grid: &Grid, assignment: &Assignment) -> Vec<Prob
     vec![policy.document.place(problem, policy.rules.first().map(|rule| rule.span).unwrap_or_default())]
 }
 
-fn idle_rules(policy: &Policy, grid: &Grid, today: Date) -> Vec<Problem> {
+fn idle_rules(policy: &Policy, grid: &Grid) -> Vec<Problem> {
     let slots: Vec<&Slot> = grid.cells.iter().chain(&grid.dormant).collect();
     let mut overridden = vec![vec![false; slots.len()]; policy.measures.len()];
     let mut problems = Vec::new();
-    for rule in policy.rules.iter().rev().filter(|rule| rule.applies_on(today)) {
+    for rule in policy.rules.iter().rev() {
         let (selects, overridden) = (grid.rule_selector(rule), &mut overridden[rule.measure]);
         let selected: Vec<usize> = (0..slots.len()).filter(|&slot| selects(slots[slot])).collect();
         let problem = if selected.is_empty() {
@@ -118,13 +118,16 @@ fn misfit_cuts(policy: &Policy, grid: &Grid) -> Vec<Problem> {
     let misfit = |cut: &FixCut| {
         let selector = grid.selector(&cut.selects);
         let selected = grid.cells.iter().filter(|slot| selector.selects(slot)).count();
-        let problem = if selected > 1 && selected == grid.cells.len() && cut.selects.names_only_strata() {
-            Problem::policy("this cut selects every cell").help(FixCut::TOO_WIDE)
-        } else if selected == 0 && !grid.dormant.iter().any(|slot| selector.selects(slot)) {
-            Problem::policy("this cut selects no cell").help("check its `match` against the strata and `absent`")
-        } else {
-            return None;
-        };
+        // Until rows are read, a `default` value may yet make a cell that the cut leaves out.
+        let may_spare_one = !grid.has_rows && grid.dormant.iter().any(|slot| !selector.selects(slot));
+        let problem =
+            if selected > 1 && !may_spare_one && selected == grid.cells.len() && cut.selects.names_only_strata() {
+                Problem::policy("this cut selects every cell").help(FixCut::TOO_WIDE)
+            } else if selected == 0 && !grid.dormant.iter().any(|slot| selector.selects(slot)) {
+                Problem::policy("this cut selects no cell").help("check its `match` against the strata and `absent`")
+            } else {
+                return None;
+            };
         Some(policy.document.place(problem, cut.span))
     };
     policy.fix_cuts.iter().filter_map(misfit).collect()

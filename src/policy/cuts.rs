@@ -50,7 +50,8 @@ pub fn read(reader: &Reader, node: &Node, policy: &Policy, now: Timestamp) -> Op
     let own_fields: Vec<&str> = results.id.iter().chain([&results.time]).map(String::as_str).collect();
     for term in &selects.0 {
         let is_own = term.stratum.is_none() && own_fields.iter().any(|field| loose(field) == loose(&term.name));
-        if is_own || policy.is_outcome_field(&term.name) {
+        let field = term.stratum.map_or(&*term.name, |index| &policy.strata[index].field);
+        if is_own || policy.is_outcome_field(field) {
             let problem =
                 Problem::policy(format!("a cut on {} could pick out the failures themselves", quoted(&*term.name)));
             reader.note(

@@ -23,6 +23,7 @@ pub struct Grid {
     pub cells: Vec<Slot>,
     /// Cells of a `default` value that have no rows. A rule may wait for them.
     pub dormant: Vec<Slot>,
+    pub has_rows: bool,
     places: Vec<HashMap<String, usize>>,
     index: HashMap<Vec<usize>, usize>,
 }
@@ -58,7 +59,14 @@ impl Grid {
             );
         }
         let places = values.iter().map(|values| values.iter().map(|value| fold(value)).zip(0..).collect()).collect();
-        let mut grid = Grid { values, cells: Vec::new(), dormant: Vec::new(), places, index: HashMap::default() };
+        let mut grid = Grid {
+            values,
+            cells: Vec::new(),
+            dormant: Vec::new(),
+            has_rows: !with_rows.is_empty(),
+            places,
+            index: HashMap::default(),
+        };
         let occupied: HashSet<_> = with_rows.iter().filter_map(|cell| grid.place(cell)).collect();
         let absent: Vec<_> = policy.absent.iter().map(|matcher| grid.selector(matcher)).collect();
         let is_default = |(stratum, value): (&super::Stratum, &(Arc<str>, Arc<str>))| {

@@ -5,11 +5,11 @@ use std::fmt;
 use globset::{GlobBuilder, GlobMatcher};
 
 use super::reader::Reader;
-use super::strata::{Stratum, stratum_named};
+use super::strata::{self, Stratum, stratum_named};
 use super::yaml::{At, Node};
 use crate::cell::Cell;
-use crate::problem::Problem;
-use crate::text::{fold, list, loose, quoted, same, suggest};
+
+use crate::text::{fold, list, loose, same, whole_number};
 
 /// A value or a glob, matched whatever its case.
 #[derive(Clone, Debug)]
@@ -31,14 +31,9 @@ impl Pattern {
     /// A value spelt like the pattern always matches, brackets and all.
     pub fn matches(&self, value: &str) -> bool {
         same(&self.text, value)
-            || same_number(&self.text, value)
+            || whole_number(value) == Some(&self.text)
             || self.glob.as_ref().is_some_and(|glob| glob.is_match(fold(value)))
     }
-}
-
-/// pandas writes a column of whole numbers as `2.0` once one is missing.
-fn same_number(pattern: &str, value: &str) -> bool {
-    value.strip_suffix(".0").is_some_and(|whole| whole == pattern && whole.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
 /// Values or globs, one of which must match. Order and case take no part in equality.
@@ -100,12 +95,8 @@ impl Matcher {
     /// A matcher on strata alone.
     pub fn read_cells(reader: &Reader, node: &Node, strata: &[Stratum]) -> Option<Self> {
         let matcher = Self::read(reader, node, strata)?;
-        let strangers: Vec<_> = matcher.0.iter().filter(|term| term.stratum.is_none()).collect();
-        for Term { name, .. } in strangers.iter().filter(|_| !strata.is_empty()) {
-            let help = suggest(name, "the strata are", strata.iter().map(|stratum| &*stratum.name));
-            reader.note(name.span, Problem::policy(format!("{} is not a stratum", quoted(&**name))).help(help));
-        }
-        strangers.is_empty().then_some(matcher)
+        let strangers = matcher.0.iter().filter(|term| strata::named(reader, strata, &term.name).is_none()).count();
+        (strangers == 0).then_some(matcher)
     }
 
     pub fn selects(&self, cell: &Cell) -> bool {

@@ -42,6 +42,7 @@ use outcomes::Outcomes;
 use reader::{Reader, Table};
 use yaml::{Node, Value};
 
+pub const DEFAULT_FLOOR: u64 = 30;
 const MOST_BYTES: u64 = 4 << 20;
 const MOST_CUTS: usize = 10_000;
 
@@ -61,6 +62,7 @@ pub struct Policy {
     pub bounds: Bounds,
     pub min_cases: u64,
     pub rules: Vec<Rule>,
+    pub expired: Vec<rules::Expired>,
     pub fix_cuts: Vec<FixCut>,
     pub rollout: Option<Rollout>,
     pub references: Vec<Reference>,
@@ -110,8 +112,9 @@ impl Policy {
             absent: Vec::new(),
             confidence: Confidence::default(),
             bounds: Bounds::default(),
-            min_cases: 30,
+            min_cases: DEFAULT_FLOOR,
             rules: Vec::new(),
+            expired: Vec::new(),
             fix_cuts: Vec::new(),
             rollout: None,
             references: Vec::new(),
@@ -228,12 +231,17 @@ fn read(reader: &Reader, table: &Table, now: Timestamp) -> (Policy, bool) {
     let mut policy = Policy { absent, ..Policy::new(results, strata) };
     read_settings(reader, table, &mut policy, now);
     clear &= table.get("rollout").is_none_or(|node| rollout::read(reader, node, &mut policy).is_some());
+    let today = policy.day_of(now);
     for (key, kind) in [("thresholds", Kind::Threshold), ("red_lines", Kind::RedLine)] {
-        let rules = reader.each(table.get(key), |node| Some(rules::read(reader, node, kind, &mut policy)));
+        let rules = reader.each(table.get(key), |node| Some(rules::read(reader, node, kind, &mut policy, today)));
         clear &= rules.iter().all(Option::is_some) && table.mentions(key) == table.get(key).is_some();
     }
     if policy.rules.is_empty() && clear {
-        reader.note(table.span, Problem::policy("the policy has no rule").help("add `thresholds: [{min: 90%}]`"));
+        reader.note(
+            table.span,
+            Problem::policy("the policy has no rule in force, so no rule covers its cells")
+                .help("add `thresholds: [{min: 90%}]`"),
+        );
         clear = false;
     }
     policy.fix_cuts = reader.each(table.get("fix_cuts"), |node| cuts::read(reader, node, &policy, now));

@@ -61,10 +61,11 @@ pub fn read(reader: &Reader, node: Option<&Node>, strata: &[Stratum]) -> Results
     let Some(table) = table else { return Results::of_files(globs(reader, node).unwrap_or_default()) };
     let files = globs(reader, reader.required(&table, "files", "evals/results.jsonl"));
     let defaults = Results::of_files(files.unwrap_or_default());
-    let id = match reader.strings(table.get("id")) {
+    let mut id = match reader.strings(table.get("id")) {
         Some(id) if id.len() == 1 && loose(&id[0]) == "none" => Vec::new(),
         id => id.unwrap_or(defaults.id),
     };
+    id.sort_by_key(|field| loose(field));
     if let Some(node) = table.get("cases_per_row").filter(|_| !id.is_empty()) {
         reader.note(
             node.span,

@@ -3,11 +3,11 @@
 use jiff::Timestamp;
 
 use super::reader::Reader;
-use super::strata::stratum_named;
+use super::strata;
 use super::yaml::{At, Node, Span, Value};
 use super::{Policy, keys};
 use crate::problem::Problem;
-use crate::text::{exact_percent, fold, list, quoted, same, suggest};
+use crate::text::{exact_percent, fold, list, same};
 
 /// The one channel of a policy that has no channel stratum.
 pub const ONLY_CHANNEL: &str = "all";
@@ -45,12 +45,8 @@ impl Rollout {
 /// Sets the policy's rollout, and its channel stratum if `by` names one.
 pub fn read(reader: &Reader, node: &Node, policy: &mut Policy) -> Option<()> {
     let table = reader.table(node, keys::ROLLOUT)?;
-    if let Some(by) = table.get("by").and_then(|node| reader.text(node)) {
-        policy.channel = Some(stratum_named(&policy.strata, &by).or_else(|| {
-            let help = suggest(&by, "the strata are", policy.strata.iter().map(|stratum| &*stratum.name));
-            reader.refuse(by.span, format!("{} is not a stratum", quoted(&*by)), help)
-        })?);
-    }
+    let by = table.get("by").and_then(|node| reader.text(node)).map(|by| strata::named(reader, &policy.strata, &by));
+    policy.channel = by.flatten().or(policy.channel);
     let steps = table.get("steps").map_or(Some(vec![0.1, 0.5, 1.0]), |node| steps(reader, node));
     let standing = |(channel, node): (At<String>, &Node)| {
         let (step_node, since) = match node.value {
@@ -72,6 +68,9 @@ pub fn read(reader: &Reader, node: &Node, policy: &mut Policy) -> Option<()> {
     };
     let current = reader.required(&table, "current", "{public: 10%}")?;
     let standings: Vec<_> = reader.pairs(current, fold)?.into_iter().map(standing).collect();
+    if by == Some(None) {
+        return None;
+    }
     policy.rollout =
         Some(Rollout { steps: steps?, current: standings.into_iter().collect::<Option<_>>()?, span: current.span });
     Some(())

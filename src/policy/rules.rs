@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 use super::matcher::Matcher;
 use super::outcomes::Question;
 use super::reader::{Reader, Table};
-use super::strata::{KEPT_APART, stratum_named};
+use super::strata::{self, KEPT_APART, stratum_named};
 use super::yaml::{Node, Span, Value};
 use super::{Policy, keys};
 use crate::problem::Problem;
 use crate::stats::{self, Bounds};
-use crate::text::{counted, loose, quoted, same, suggest};
+use crate::text::{counted, loose, quoted, same};
 
 /// Which way a rule points.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -64,6 +64,15 @@ pub struct Rule {
     pub span: Span,
 }
 
+/// A rule past its `until`. It asks nothing of the rows any more.
+#[derive(Clone, Debug)]
+pub struct Expired {
+    pub kind: Kind,
+    pub selects: Matcher,
+    pub ended: Date,
+    pub span: Span,
+}
+
 impl Rule {
     pub fn applies_on(&self, day: Date) -> bool {
         self.until.is_none_or(|last| day <= last)
@@ -71,7 +80,7 @@ impl Rule {
 }
 
 /// Adds a rule to `policy`. Gives None if it is unclear which cells and outcome the rule is about.
-pub fn read(reader: &Reader, node: &Node, kind: Kind, policy: &mut Policy) -> Option<()> {
+pub fn read(reader: &Reader, node: &Node, kind: Kind, policy: &mut Policy, today: Date) -> Option<()> {
     let (keys, line_key, example, usual_outcome) = match kind {
         Kind::Threshold => (keys::THRESHOLD, "min", "90%", "correct"),
         Kind::RedLine => (keys::RED_LINE, "max", "2%", "wrong_action"),
@@ -94,6 +103,12 @@ pub fn read(reader: &Reader, node: &Node, kind: Kind, policy: &mut Policy) -> Op
         None => (!table.mentions(key)).then_some(None),
     };
     let (selects, except) = (cells("match"), cells("except"));
+    let (until, span) =
+        (reader.date(table.get("until"), &policy.results.timezone), line_node.map_or(table.span, |node| node.span));
+    if let Some(ended) = until.filter(|last| *last < today) {
+        policy.expired.push(Expired { kind, selects: selects?.unwrap_or_default(), ended, span });
+        return Some(());
+    }
     let measure = policy.measures.iter().position(|measure| measure.is(kind, &outcome)).unwrap_or_else(|| {
         policy.measures.push(Measure { kind, outcome, question });
         policy.measures.len() - 1
@@ -105,8 +120,8 @@ pub fn read(reader: &Reader, node: &Node, kind: Kind, policy: &mut Policy) -> Op
         max_bad_cases: reader.whole(table.get("max_bad_cases")),
         pool,
         reason: reader.string(table.get("reason")),
-        until: reader.date(table.get("until"), &policy.results.timezone),
-        span: line_node.map_or(table.span, |node| node.span),
+        until,
+        span,
         selects: selects?.unwrap_or_default(),
         except: except?.filter(|except| !except.0.is_empty()),
     };
@@ -181,10 +196,7 @@ fn pool(reader: &Reader, node: &Node, kind: Kind, question: &Question, policy: &
             reader.note(name.span, problem.help("each is decided on its own; pool a stratum such as `intent`"));
             return None;
         }
-        found.or_else(|| {
-            let help = suggest(&name, "the strata are", policy.strata.iter().map(|stratum| &*stratum.name));
-            reader.refuse(name.span, format!("{} is not a stratum", quoted(&*name)), help)
-        })
+        strata::named(reader, &policy.strata, &name)
     };
     let strata: Vec<usize> = reader.texts(node)?.into_iter().filter_map(merged).collect();
     if question.checked_by.is_some() {

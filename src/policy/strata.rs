@@ -8,7 +8,7 @@ use super::keys;
 use super::reader::Reader;
 use super::yaml::{At, Node, Value};
 use crate::problem::Problem;
-use crate::text::{fold, loose, quoted, same, yaml};
+use crate::text::{fold, loose, quoted, same, suggest, yaml};
 
 /// Fields whose values are never merged into one gate.
 pub const KEPT_APART: [&str; 3] = ["channel", "variant", "model"];
@@ -91,6 +91,14 @@ pub fn stratum_named(strata: &[Stratum], name: &str) -> Option<usize> {
     let name = loose(name);
     let by_field = || strata.iter().position(|stratum| stratum.derive == Derive::AsIs && loose(&stratum.field) == name);
     strata.iter().position(|stratum| loose(&stratum.name) == name).or_else(by_field)
+}
+
+/// The same, noting a mistake if there is none. With no strata at all, that mistake is reported already.
+pub fn named(reader: &Reader, strata: &[Stratum], name: &At<String>) -> Option<usize> {
+    let help = || suggest(name, "the strata are", strata.iter().map(|stratum| &*stratum.name));
+    stratum_named(strata, name).or_else(|| {
+        strata.first().and_then(|_| reader.refuse(name.span, format!("{} is not a stratum", quoted(&**name)), help()))
+    })
 }
 
 /// `<200`, `200-800`, `800+`.

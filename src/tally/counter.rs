@@ -26,7 +26,7 @@ pub struct Known {
     pub cell: Cell,
     pub number: u32,
     pub rows: u64,
-    pub meets_coming_cut: bool,
+    pub rows_to_be_cut: u64,
     /// The first values, in order, of each watched field.
     pub watched: Vec<BTreeSet<String>>,
     last_watched: Vec<Vec<u8>>,
@@ -74,7 +74,7 @@ impl<'a> Counter<'a> {
             _ => false,
         };
         let will_be_cut = matches!(splitter.dropped_by(row, coming_cuts, &known.coming_cuts), Ok(Some(_)));
-        known.meets_coming_cut |= will_be_cut && cut == KEPT;
+        known.rows_to_be_cut += u64::from(will_be_cut && cut == KEPT);
         let stays_bad = answers.bad != 0 && !will_be_cut;
         let weight = weight(self.reading, row)?;
         let case = Case { id, cell: known.number, cut, is_fresh, stays_bad };
@@ -145,7 +145,7 @@ impl Known {
         Ok(Known {
             number: reading.number_of(&cell)?,
             rows: 0,
-            meets_coming_cut: false,
+            rows_to_be_cut: 0,
             watched: vec![BTreeSet::new(); reading.watched.len()],
             last_watched: vec![Vec::new(); reading.watched.len()],
             coming_cuts: Cut::reaching(&reading.coming_cuts, &cell),

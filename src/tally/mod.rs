@@ -58,8 +58,8 @@ pub struct CellTally {
     pub fresh: u64,
     pub lanes: Vec<Counts>,
     pub cuts: Vec<CutTally>,
-    /// At a base: one of the change's new cuts would drop some of its rows.
-    pub meets_coming_cut: bool,
+    /// At a base: the rows that the change's new cuts would drop.
+    pub rows_to_be_cut: u64,
     /// Some values of each field that must not be blended.
     pub watched: BTreeMap<String, BTreeSet<String>>,
 }
@@ -202,9 +202,9 @@ fn name_cells(cells: &mut [CellTally], known: &[Known], reading: &Reading, field
     ranked.sort();
     let spellings: HashMap<_, _> =
         ranked.into_iter().map(|(_, value, stratum)| ((stratum, fold(value)), value)).collect();
-    for Known { cell: Cell(values), number, watched, meets_coming_cut, .. } in known {
+    for Known { cell: Cell(values), number, watched, rows_to_be_cut, .. } in known {
         let cell = &mut cells[*number as usize];
-        cell.meets_coming_cut |= meets_coming_cut;
+        cell.rows_to_be_cut += rows_to_be_cut;
         cell.values =
             values.iter().enumerate().map(|(stratum, (_, value))| spellings[&(stratum, fold(value))].clone()).collect();
         for (field, values) in reading.watched.iter().zip(watched).filter(|(_, values)| !values.is_empty()) {

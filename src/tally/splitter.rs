@@ -12,7 +12,7 @@ use crate::input::{Field, Fields, Row, is_blank, number, utf8};
 use crate::moment::{self, Unclear};
 use crate::policy::{AnyOf, Derive, FixCut, Matcher, Policy, Stratum};
 use crate::problem::{Problem, Result};
-use crate::text::{fold, loose, quoted, suggest};
+use crate::text::{fold, loose, quoted, suggest, whole_number};
 
 const LONGEST_VALUE: usize = 500;
 
@@ -127,16 +127,8 @@ impl<'a> Splitter<'a> {
     pub fn cell_of(&self, values: &[&str]) -> Result<Cell> {
         let mut cell = Cell::default();
         for ((stratum, declared), value) in self.policy.strata.iter().zip(&self.declared).zip(values) {
-            let is_numeral = |whole: &&str| {
-                whole.bytes().all(|byte| byte.is_ascii_digit())
-                    && (stratum.values.is_none() || declared.contains_key(*whole))
-            };
-            // pandas writes whole numbers as `2.0` in a column with a gap.
-            let value = value
-                .trim()
-                .strip_suffix(".0")
-                .filter(|whole| stratum.values.is_some() && is_numeral(whole))
-                .unwrap_or(value.trim());
+            let value =
+                whole_number(value.trim()).filter(|whole| declared.contains_key(*whole)).unwrap_or(value.trim());
             cell.0.push((
                 stratum.name.clone(),
                 match declared.get(&fold(value)) {

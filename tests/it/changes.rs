@@ -231,6 +231,51 @@ fn a_finer_split_of_an_old_failure_is_not_new() {
 }
 
 #[test]
+fn a_second_edit_does_not_cover_for_the_first() {
+    let (shrunk, worse) =
+        ("web/status 10/10, web/status 1/1 @2026-06-01", "web/status 391/400, web/status 1/1 @2026-06-01");
+    let table = [
+        ("strata", "confidence: 99.9%\nstrata", worse, "regression"),
+        (
+            "strata",
+            "fix_cuts: [{match: {intent: status, channel: web}, at: 2026-06-02}]\nstrata",
+            shrunk,
+            "clearance-lost",
+        ),
+        ("intent]", "intent, _file]", shrunk, "clearance-lost"),
+    ];
+    for (from, to, results, blocking) in table {
+        let project = based_on("web/status 400/400, web/status 1/1 @2026-06-01");
+        assert_eq!(rerun(project.edit("evalgate.yml", from, to), results).blocking(), blocking, "{to}");
+    }
+    let project = based_on("web/status 100/100");
+    project.git("mv results.csv moved.csv");
+    assert_eq!(
+        project.edit("evalgate.yml", "results.csv", "moved.csv").write("prompts/system.md", "v2").change().blocking(),
+        "results-outdated"
+    );
+}
+
+#[test]
+fn the_floor_for_fresh_cases_and_the_traffic_file_are_compared_too() {
+    let policy =
+        "results: results.csv\nstrata: [channel, intent]\nthresholds: [{min: 90%, min_cases: 30}]\nmin_cases: 30
+rollout: {current: {web: {step: 10%, since: 2026-06-30}}}\neval_set: {traffic: a.csv, max_drift: 10%}";
+    let project = Project::new(policy, &rows("web/a 40/40, web/b 40/40"));
+    project
+        .write("a.csv", "channel,intent,count\nweb,a,9\nweb,b,1")
+        .write("b.csv", "channel,intent,count\nweb,a,1\nweb,b,1")
+        .commit();
+    for (from, to) in [("\nmin_cases: 30", "\nmin_cases: 0"), ("a.csv", "b.csv")] {
+        assert_eq!(
+            project.write("evalgate.yml", policy.replace(from, to)).change().blocking(),
+            "policy-loosened",
+            "{to}"
+        );
+    }
+}
+
+#[test]
 fn a_new_intent_needs_a_decision_about_its_risk() {
     let run = rerun(&based_on("web/status 100/100"), "web/status 100/100, web/chargeback 5/5");
     assert_eq!(run.blocking(), "new-value");

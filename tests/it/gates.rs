@@ -77,6 +77,8 @@ fn the_last_rule_applies_until_it_ends() {
     assert_eq!((project.check("").exit, &project.check("").gate("web / sizes")["status"]), (0, &json!("ungated")));
     let ended = project.edit("evalgate.yml", "07-01", "06-30").check("");
     assert!(ended.exit == 1 && ended.finding("rule-expired").is_some());
+    let gone = format!("{POLICY}red_lines: [{{match: {{intent: gone}}, outcome: unread, max: 2%, until: 2026-06-30}}]");
+    assert_eq!(Project::new(&gone, &rows("web/status 40/40")).check("").exit, 0);
 }
 
 #[test]
