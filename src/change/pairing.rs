@@ -98,6 +98,9 @@ impl Pairing {
             shifts: vec![vec![Shift::default(); head.grid.cells.len()]; head.policy.measures.len()],
             ..Pairing::default()
         };
+        if base.tally.fingerprint == head.tally.fingerprint {
+            return Ok(empty);
+        }
         let mut parts = vec![empty.clone(); if head.tally.rows < 50_000 { 1 } else { threads::count() }];
         let shards = base.tally.shards.iter().zip(&head.tally.shards).map(Ok);
         threads::share(&mut parts, shards, |pairing, (before, after)| {

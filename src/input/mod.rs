@@ -7,6 +7,7 @@ mod join;
 mod json;
 mod names;
 mod parquet;
+mod parquet_column;
 mod row;
 mod scan;
 mod stream;

@@ -168,6 +168,9 @@ fn gather(reading: &Reading, counters: Vec<Counter>, fields: &Fields) -> Result<
         shards.iter_mut().filter(|_| !reading.splitter.id.is_empty()).map(Ok),
         |totals, shard| {
             totals.add_shard(shard, reading.policy().results.repeats, &judged);
+            if !reading.context.keeps_cases {
+                *shard = Shard::default();
+            }
             Ok(())
         },
     )?;

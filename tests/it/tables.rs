@@ -95,7 +95,7 @@ fn an_untidy_workbook() {
 
 #[test]
 fn parquet_with_timestamps() {
-    let schema = "message m { required int64 id; required int64 time (TIMESTAMP_MILLIS); required binary channel (UTF8); required boolean correct; }";
+    let schema = "message m { required int64 id; required int64 time (TIMESTAMP(MILLIS,false)); required binary channel (UTF8); required boolean correct; }";
     let schema = Arc::new(parquet::schema::parser::parse_message_type(schema).unwrap());
     let mut writer = parquet::file::writer::SerializedFileWriter::new(Vec::new(), schema, Arc::default()).unwrap();
     let mut group = writer.next_row_group().unwrap();
@@ -119,6 +119,8 @@ fn parquet_with_timestamps() {
     group.close().unwrap();
     let mut bytes = writer.into_inner().unwrap();
     assert_eq!(read("results.parquet", &bytes).counts(), COUNTS);
+    let in_tokyo = Project::new(&POLICY.replace("FILE", "{files: r.parquet, timezone: Asia/Tokyo}"), "");
+    assert_eq!(in_tokyo.write("r.parquet", &bytes).check("").counts(), "app 1/1, web 0/0");
     bytes[8..60].fill(0xff);
     read("results.parquet", &bytes).assert_error(&["damaged"]);
 }

@@ -54,6 +54,13 @@ fn promptfoo_ids_pair_across_a_reordered_run() {
 }
 
 #[test]
+fn promptfoo_json_of_2024_keeps_prompts_apart() {
+    let row = |prompt: &str, success: bool| json!({"provider": {"id": "m"}, "prompt": {"display": prompt}, "vars": {"q": 1}, "success": success});
+    let run = json!({"results": {"version": 2, "results": [row("plain", true), row("polite", false)], "stats": {"successes": 1}}});
+    assert_eq!(read("r.json", run.to_string(), "strata: [variant]").counts(), "m / plain 1/1, m / polite 0/1");
+}
+
+#[test]
 fn promptfoo_csv_of_each_age() {
     let current = "Description,channel,[a] p,Status,Score,Grader Reason,[b] p,Status,Score,Grader Reason\nt1,web,x,PASS,1,,y,ERROR,0,\nt2,web,x,FAIL,0,,y,PASS,1,No assertions\n";
     assert_eq!(read("r.csv", current, "strata: [variant]").counts(), "a 1/2, b 0/1+1");

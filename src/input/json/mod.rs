@@ -16,7 +16,7 @@ use super::names::Key;
 use super::stream::{self, Chunk};
 use super::tools::{self, Records};
 use super::workers::Worker;
-use super::{Fields, Job};
+use super::{Fields, Format, Job};
 use crate::problem::{Position, Problem, Result};
 use crate::text::{list, loose, quoted, suggest};
 use crate::threads;
@@ -26,7 +26,10 @@ use cursor::Parsed;
 const USUAL_LISTS: &[&str] = &["rows", "results", "data", "records", "simulations", "samples", "cases", "items"];
 
 pub(super) fn read(job: &Job, workers: &mut [Worker]) -> Result<()> {
-    let Some(first) = outline::first_line_of_many(job.preview()?)? else { return read_document(job, workers) };
+    let is_named_so = job.layout.format == Some(Format::JsonLines) || matches!(&*job.extension(), "jsonl" | "ndjson");
+    let Some(first) = outline::first_line_of_many(job.preview()?, is_named_so)? else {
+        return read_document(job, workers);
+    };
     let records = tools::for_lines(job, &Json(&first).object())?;
     threads::share(workers, lines(job.open()?), |worker, chunk| read_chunk(chunk, records.as_deref(), worker))
 }

@@ -113,13 +113,14 @@ impl List {
 }
 
 /// The first record, if the stream is JSON Lines: objects one after another.
-pub fn first_line_of_many(stream: impl Read) -> Result<Option<Vec<u8>>> {
+pub fn first_line_of_many(stream: impl Read, is_named_so: bool) -> Result<Option<Vec<u8>>> {
     let mut window = Window::new(stream);
     if window.peek()? != Some(b'{') {
         return Ok(None);
     }
     // A first value that is long or broken is left to the outline, which streams and can name the place.
-    let Ok(first) = window.value(MOST_ROW_BYTES / 8).map(<[u8]>::to_vec) else {
+    let Ok(first) = window.value(if is_named_so { MOST_ROW_BYTES } else { MOST_ROW_BYTES / 8 }).map(<[u8]>::to_vec)
+    else {
         return Ok(window.starts_a_later_line_with_a_record().then(Vec::new));
     };
     let is_a_record = || crate::input::tools::is_line(&Json(&first).object());

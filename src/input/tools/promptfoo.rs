@@ -16,7 +16,7 @@ pub const MARKS: &[&str] = &["promptIdx", "testIdx", "success"];
 
 struct Run {
     time: String,
-    /// By `promptIdx`: a column is one provider with one prompt.
+    /// By `column_key`: a column is one provider with one prompt.
     variants: BTreeMap<String, String>,
 }
 
@@ -27,11 +27,13 @@ pub fn document<'a>(_: &Job, outline: &'a Outline) -> Result<Option<Found<'a>>> 
         return Ok(None);
     };
     let Some(rows) = run.list("results") else { return Ok(None) };
-    let columns = run.list("prompts").into_iter().flat_map(|prompts| prompts.head());
-    let columns = columns
-        .map(|column| (column.get("provider").text().into_owned(), column.get("label").text().into_owned()))
-        .collect();
-    let variants = (0..).map(|index: usize| index.to_string()).zip(variant_names(columns)).collect();
+    let listed = |column: Json| (column.get("provider").text().into_owned(), column.get("label").text().into_owned());
+    let columns = match run.list("prompts").filter(|_| rows.head().all(|row| !row.get("promptIdx").is_null())) {
+        Some(prompts) => (0..).map(|index: usize| index.to_string()).zip(prompts.head().map(listed)).collect(),
+        // In 2024 only the rows said which columns there are.
+        None => rows.head().map(Json::object).map(|row| (column_key(&row), column_of(&row))).collect(),
+    };
+    let variants = by_key(columns);
     Ok(Some((vec![rows], Box::new(Run { time: run.scalar("timestamp").text().into_owned(), variants }))))
 }
 
@@ -39,16 +41,32 @@ pub fn document<'a>(_: &Job, outline: &'a Outline) -> Result<Option<Found<'a>>> 
 pub fn lines(job: &Job, _: &Object) -> Result<Box<dyn Records>> {
     let columns = Mutex::new(BTreeMap::new());
     json::preview_lines(job, |record| {
-        lock(&columns).entry(record.get("promptIdx").text().into_owned()).or_insert_with(|| column_of(&record));
+        lock(&columns).entry(column_key(&record)).or_insert_with(|| column_of(&record));
     })?;
-    let (indexes, columns): (Vec<_>, Vec<_>) = std::mem::take(&mut *lock(&columns)).into_iter().unzip();
-    Ok(Box::new(Run { time: String::new(), variants: indexes.into_iter().zip(variant_names(columns)).collect() }))
+    let variants = by_key(std::mem::take(&mut *lock(&columns)));
+    Ok(Box::new(Run { time: String::new(), variants }))
+}
+
+fn by_key(columns: BTreeMap<String, (String, String)>) -> BTreeMap<String, String> {
+    let mut columns = Vec::from_iter(columns);
+    columns.sort_by_key(|(key, _)| key.parse::<usize>().ok());
+    let (keys, columns): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
+    keys.into_iter().zip(variant_names(columns)).collect()
+}
+
+fn column_key(record: &Object) -> String {
+    if record.has("promptIdx") {
+        record.get("promptIdx").text().into_owned()
+    } else {
+        digest(<[String; 2]>::from(column_of(record)))
+    }
 }
 
 fn column_of(record: &Object) -> (String, String) {
-    let provider =
-        ["label", "id"].map(|key| record.get("provider").get(key).text()).into_iter().find(|name| !name.is_empty());
-    (provider.unwrap_or_default().into_owned(), record.get("prompt").get("label").text().into_owned())
+    let first = |object: Json, keys: &[&str]| {
+        keys.iter().map(|key| object.get(key).text().into_owned()).find(|name| !name.is_empty()).unwrap_or_default()
+    };
+    (first(record.get("provider"), &["label", "id"]), first(record.get("prompt"), &["label", "display"]))
 }
 
 /// A distinct name for each (provider, prompt). A lone prompt is left out, so that editing it renames nothing.
@@ -110,11 +128,9 @@ impl Records for Run {
             record.get("failureReason").0 == b"2" || (!passed && grading.get("componentResults").items().any(broke));
         set_verdict((!passed || !is_unchecked(&reason)).then_some(passed), row);
         record.get("namedScores").members().for_each(|(name, score)| set_score(&name, &score.text(), row));
-        match self.variants.get(&*record.get("promptIdx").text()) {
+        match self.variants.get(&column_key(record)) {
             Some(variant) => row.put(Origin::Own, "variant", variant),
-            None => {
-                row.put(Origin::Own, "variant", format!("{} / {}", column_of(record).0, digest([column_of(record).1])))
-            }
+            None => row.put(Origin::Own, "variant", format!("{} / {}", column_of(record).0, column_key(record))),
         }
         spread(case.get("metadata"), Origin::Metadata, row);
         spread(variables, Origin::Variables, row);
