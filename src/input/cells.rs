@@ -165,6 +165,9 @@ pub fn each_record<'a, E>(
         if mark != separator {
             if at > record_start {
                 take(&cells, record_start..at).map_err(Stop::Taker)?;
+            } else if bytes.get(start) == Some(&b'\n') {
+                start += bytes[start..].iter().take_while(|byte| matches!(byte, b'\n' | b'\r')).count();
+                marks.skip_to(start);
             }
             cells.clear();
             record_start = start;
