@@ -34,7 +34,9 @@ impl Gate {
             Some(rate) if self.judge.is_some() || self.pool == Some(Pooling::TrafficWeighted) => {
                 format!("{} of {}", self.beside(rate), number(self.cases as f64))
             }
-            Some(_) if self.kind == Kind::RedLine => format!("{} in {}", number(self.count), number(self.cases as f64)),
+            Some(_) if self.kind == Kind::RedLine => {
+                format!("{} bad in {}", number(self.count), number(self.cases as f64))
+            }
             Some(_) => format!("{}/{}", number(self.count), number(self.cases as f64)),
         }
     }

@@ -243,10 +243,11 @@ fn grid(report: &Report) -> Section {
         .collect();
     let lines = rows.iter().map(|own| {
         let gates = own.gates.iter().map(|gate| {
-            gate.map(|gate| format!("{} {}", badge(gate.status.word()), gate.figure())).unwrap_or_default()
+            gate.map(|gate| format!("{}<br>{}", badge(gate.status.word()), gate.figure())).unwrap_or_default()
         });
-        let rule = format!("{}{}", if own.first.kind == Kind::RedLine { "red line: " } else { "" }, own.rule());
-        row([escaped(&own.label), escaped(&rule)].into_iter().chain(gates))
+        let rule =
+            format!("{}{}", if own.first.kind == Kind::RedLine { "red line<br>" } else { "" }, escaped(&own.rule()));
+        row([escaped(&own.label), rule].into_iter().chain(gates))
     });
     Section {
         tail: if rows.len() < all { "\nThe other cells are under “Every gate”.\n" } else { "" },
