@@ -232,3 +232,46 @@ fn post_comments_only_on_the_pull_request_of_the_runs_commit() {
     let [comment] = &github.comments_by(BOT)[..] else { panic!("not one comment") };
     assert!(comment.contains("octocat") && !comment.contains("@octocat") && !comment.contains("<img"));
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_private_certificate_is_trusted_only_when_the_runner_trusts_it() {
+    use std::io::{BufRead, BufReader, Write};
+    let [own, other] = [(); 2].map(|()| rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap());
+    let key = rustls::pki_types::PrivatePkcs8KeyDer::from(own.signing_key.serialize_der());
+    let config = rustls::ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_no_client_auth()
+        .with_single_cert(vec![own.cert.der().clone()], key.into());
+    let (config, listener) =
+        (std::sync::Arc::new(config.unwrap()), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let url = format!("https://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for socket in listener.incoming() {
+            let mut stream = BufReader::new(rustls::StreamOwned::new(
+                rustls::ServerConnection::new(config.clone()).unwrap(),
+                socket.unwrap(),
+            ));
+            if stream.read_line(&mut String::new()).is_ok() {
+                let _ = stream
+                    .get_mut()
+                    .write_all(b"HTTP/1.1 201 Created\r\ncontent-length: 2\r\nconnection: close\r\n\r\n{}");
+                let _ = std::io::copy(&mut stream, &mut std::io::sink());
+            }
+        }
+    });
+    let (github, project) = failing();
+    for (trusted, troubles) in [(own.cert.pem(), 0), (other.cert.pem(), 1)] {
+        let file = project.write("ca.pem", trusted).path("ca.pem");
+        let run = github.push_and_run(
+            &project,
+            &[("GITHUB_API_URL", &url), ("SSL_CERT_FILE", file.to_str().unwrap()), ("EVALGATE_COMMENT", "never")],
+        );
+        assert!(
+            warnings(&run).len() == troubles && warnings(&run).iter().all(|warning| warning.contains("certificate")),
+            "{}",
+            run.stdout
+        );
+    }
+}

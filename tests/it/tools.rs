@@ -36,6 +36,7 @@ fn promptfoo_folds_repeats_and_never_blends_providers() {
     assert_eq!(read("r.json", promptfoo(&rows), "").counts(), "web 0.5/2+1");
     rows.push(promptfoo_row("a", 1, true, 0, ""));
     assert_eq!(read("r.json", promptfoo(&rows), "").blocking(), "blended-number");
+    assert_eq!(read("r.json", json!(rows).to_string(), "").blocking(), "blended-number");
     let lines: String = rows.iter().map(|row| format!("{row}\n")).collect();
     assert_eq!(read("r.jsonl", lines, "strata: [variant]").counts(), "m0 0.5/2+1, m1 1/1");
 }

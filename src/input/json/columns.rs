@@ -7,13 +7,16 @@ use crate::input::row::Origin;
 use crate::input::workers::Worker;
 use crate::problem::{Position, Problem, Result};
 
-/// Several objects with the same keys. Rows keyed by id look the same, but their keys are not numbers.
+/// Several objects with the same keys; reading checks that they line up. Rows keyed by id look the same, but their keys are not numbers.
 pub fn is_column_wise(outline: &Outline) -> bool {
     let keys = |column: &Outline| column.members().iter().map(|(key, _)| key.clone()).collect::<Vec<_>>();
     let [(_, first), rest @ ..] = outline.members() else { return false };
     let index = keys(first);
     let is_index = index.len() > rest.len() || index.iter().all(|key| key.parse::<i64>().is_ok());
-    !rest.is_empty() && !index.is_empty() && is_index && rest.iter().all(|(_, column)| keys(column) == index)
+    !rest.is_empty()
+        && !index.is_empty()
+        && is_index
+        && rest.iter().all(|(_, column)| keys(column).iter().take(2).any(|key| index.contains(key)))
 }
 
 pub fn read(job: &Job, table: &Outline, worker: &mut Worker) -> Result<()> {

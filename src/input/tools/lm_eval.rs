@@ -1,6 +1,6 @@
 //! The samples that lm-evaluation-harness writes with `--log_samples`.
 
-use super::{Found, Records, digest, set_id, set_score, spread};
+use super::{Found, Records, digest, gathered, set_id, set_score, spread};
 use crate::input::json::{Object, Outline};
 use crate::input::row::Origin;
 use crate::input::{Job, Row};
@@ -17,12 +17,12 @@ struct Run {
     time: String,
 }
 
-pub fn document<'a>(_: &Job, outline: &'a Outline) -> Result<Option<Found<'a>>> {
+pub fn document<'a>(job: &Job, outline: &'a Outline) -> Result<Option<Found<'a>>> {
     if outline.at("results").is_some() && outline.at("n-shot").is_some() {
         let problem = Problem::blended("this file holds only a total for each task");
         return Err(problem.help("run lm_eval with --log_samples, and gate the samples_*.jsonl beside this file"));
     }
-    Ok(None)
+    gathered(outline, MARKS).map(|samples| Ok((vec![samples], lines(job, &Object::default())?))).transpose()
 }
 
 pub fn lines(job: &Job, _: &Object) -> Result<Box<dyn Records>> {

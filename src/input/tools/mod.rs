@@ -53,6 +53,12 @@ pub fn for_document<'a>(job: &Job, outline: &'a Outline) -> Result<Option<Found<
     job.layout.allow_plain().map(|()| None)
 }
 
+/// The document, if it is a list of records with these marks: a tool's JSON Lines gathered into one array.
+fn gathered<'a>(outline: &'a Outline, marks: &[&str]) -> Option<&'a List> {
+    let (Outline::List(list), Some(first)) = (outline, outline.first().map(Json::object)) else { return None };
+    marks.iter().all(|mark| first.has(mark)).then_some(list)
+}
+
 pub fn is_line(record: &Object) -> bool {
     LINES.iter().any(|(_, marks, _)| marks.iter().all(|mark| record.has(mark)))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use super::{Found, Records, digest, set_id, set_score, set_verdict, spread};
+use super::{Found, Records, digest, gathered, set_id, set_score, set_verdict, spread};
 use crate::input::json::{self, Json, Object, Outline};
 use crate::input::row::Origin;
 use crate::input::{Job, Row};
@@ -21,12 +21,10 @@ struct Run {
 }
 
 pub fn document<'a>(_: &Job, outline: &'a Outline) -> Result<Option<Found<'a>>> {
-    let Some(run) =
-        [outline.at("results"), Some(outline)].into_iter().flatten().find(|run| run.at("stats.successes").is_some())
-    else {
+    let run = outline.at("results").filter(|run| run.at("stats").is_some()).unwrap_or(outline);
+    let Some(rows) = run.at("stats.successes").and(run.list("results")).or(gathered(outline, MARKS)) else {
         return Ok(None);
     };
-    let Some(rows) = run.list("results") else { return Ok(None) };
     let listed = |column: Json| (column.get("provider").text().into_owned(), column.get("label").text().into_owned());
     let columns = match run.list("prompts").filter(|_| rows.head().all(|row| !row.get("promptIdx").is_null())) {
         Some(prompts) => (0..).map(|index: usize| index.to_string()).zip(prompts.head().map(listed)).collect(),

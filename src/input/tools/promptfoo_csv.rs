@@ -9,7 +9,7 @@ use crate::input::row::Origin;
 use crate::input::table::{Shape, Texts, filled, texts};
 use crate::input::workers::Worker;
 use crate::problem::{Position, Problem, Result};
-use crate::text::quoted;
+use crate::text::{quoted, same};
 
 pub struct Wide {
     header: Vec<String>,
@@ -29,7 +29,7 @@ impl Wide {
         let ends = starts.iter().copied().skip(1).chain([header.len()]);
         let groups =
             variant_names(columns).into_iter().zip(starts.iter().zip(ends).map(|(&start, end)| start..end)).collect();
-        (is_marked || header.get(first + 1).is_some_and(|name| name == "Status")).then_some(Wide { header, groups })
+        (is_marked || header.get(first + 1).is_some_and(|name| same(name, "Status"))).then_some(Wide { header, groups })
     }
 }
 
@@ -54,14 +54,14 @@ impl Shape for Wide {
         let record = &texts(record);
         let cell = |column: usize| String::from_utf8_lossy(record.get(column).map_or(&[], Vec::as_slice));
         let own = (0..self.groups[0].1.start).map(|column| (self.header[column].clone(), cell(column).into_owned()));
-        let (described, variables): (Vec<_>, Vec<_>) = own.partition(|(name, _)| name == "Description");
+        let (described, variables): (Vec<_>, Vec<_>) = own.partition(|(name, _)| same(name, "Description"));
         let description = described.first().map_or("", |(_, description)| description);
         let own_id = variables.iter().find(|(name, value)| name == "case_id" && !value.is_empty());
         let id = own_id.map_or_else(|| case_id(description, variables.clone()), |(_, id)| id.clone());
         for (variant, columns) in self.groups.iter().filter(|_| filled(record) > 0) {
             let row = &mut worker.row;
-            let named = |name: &str| columns.clone().find(|&column| self.header[column] == name).map(cell);
-            let (output, stated) = (cell(columns.start), named("Status"));
+            let named = |name: &str| columns.clone().find(|&column| same(&self.header[column], name)).map(cell);
+            let (output, stated) = (cell(columns.start), named("Status").map(|status| status.to_uppercase()));
             let (verdict, rest) =
                 stated.as_deref().map(|verdict| (verdict, "")).or_else(|| status(&output)).unwrap_or((&output, ""));
             if !["PASS", "FAIL", "ERROR", ""].contains(&verdict) || record.len() < self.header.len() {
