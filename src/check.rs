@@ -43,7 +43,7 @@ impl Check {
     pub fn evaluate(&self) -> Result<Evaluation, Problems> {
         let policy = self.load()?;
         let (folder, today) = (Folder::of(&self.policy), policy.day_of(self.now));
-        let tally = Tally::of(&policy.results.input(&folder)?, &policy, &Context::of(&policy))?;
+        let tally = Tally::of(&policy.results.input(&folder)?, &policy, &Context::of(&policy, None))?;
         Evaluation::new(policy, tally, &folder, today)
     }
 

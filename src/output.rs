@@ -12,7 +12,7 @@ pub fn print(text: &str) -> Result<()> {
     let mut out = anstream::stdout().lock();
     // Text without colour skips the pass that would strip it.
     let written = if text.contains('\x1b') {
-        out.write_all(text.as_bytes()).and_then(|()| out.flush())
+        out.write_all(text.as_bytes())
     } else {
         std::io::stdout().write_all(text.as_bytes())
     };

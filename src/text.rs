@@ -154,6 +154,11 @@ pub fn yaml(value: &str) -> String {
     if plain { value.to_owned() } else { printable_json(value) }
 }
 
+/// Values as a policy lists them on one line.
+pub fn yaml_list(values: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    format!("[{}]", values.into_iter().map(|value| yaml(value.as_ref())).collect::<Vec<_>>().join(", "))
+}
+
 /// JSON's string syntax is valid YAML, but JSON lets through characters that YAML forbids.
 fn printable_json(value: &str) -> String {
     let escape = |c: char| if c.is_control() { format!("\\u{:04x}", c as u32) } else { c.to_string() };

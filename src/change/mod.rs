@@ -20,7 +20,7 @@ pub use pairing::{Named, Pairing, Shift};
 
 use crate::gates::{Evaluation, Gate, Status};
 use crate::input::{Folder, Input, Source, Tree};
-use crate::policy::{FixCut, Policy, Standing};
+use crate::policy::{FixCut, Policy};
 use crate::problem::{Problems, Result};
 use crate::tally::{Context, CutTally, Tally};
 use covers::Covered;
@@ -131,7 +131,7 @@ impl Base {
         now: Timestamp,
     ) -> Result<(Evaluation, Compared), Problems> {
         let (input, today) = (policy.results.input(folder)?, policy.day_of(now));
-        let mut context = head_context(&policy, self.policy());
+        let mut context = Context::of(&policy, self.policy());
         let Some(base) = self.policy() else {
             let tally = Tally::of(&input, &policy, &context)?;
             let compared = match (&self.policy, &self.snapshot) {
@@ -277,24 +277,6 @@ impl Change {
     /// The head's gate number `index` as it was at the base.
     pub fn base_gate(&self, index: usize) -> Option<&Gate> {
         self.matching.base_gates[index].filter(|_| self.has_results()).map(|gate| &self.base.gates[gate])
-    }
-}
-
-/// The step that a channel is judged at, and its `since`: the base's if the change raises the step.
-pub fn judged_standing(own: &Standing, base: Option<&Policy>) -> (f64, Option<Timestamp>) {
-    let before = base
-        .and_then(|base| base.rollout.as_ref())
-        .map(|rollout| rollout.standing(&own.channel).map_or((0.0, None), |was| (was.step, was.since)));
-    before.filter(|(step, _)| *step < own.step).unwrap_or((own.step, own.since))
-}
-
-fn head_context(policy: &Policy, base: Option<&Policy>) -> Context {
-    let standings = policy.rollout.iter().flat_map(|rollout| &rollout.current);
-    let is_new = |cut: &usize| base.is_some_and(|base| !policy.fix_cuts[*cut].is_among(&base.fix_cuts));
-    Context {
-        since: standings.filter_map(|own| Some((own.channel.value.clone(), judged_standing(own, base).1?))).collect(),
-        new_cuts: (0..policy.fix_cuts.len()).filter(is_new).collect(),
-        ..Context::default()
     }
 }
 

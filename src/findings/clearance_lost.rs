@@ -3,7 +3,7 @@
 use super::{Facts, Finding};
 use crate::change::Change;
 use crate::code::Code;
-use crate::gates::{Evaluation, Gate, Role, Status, holding};
+use crate::gates::{Evaluation, Gate, Role, Status, holding_rate};
 use crate::tally::Counts;
 use crate::text::counted;
 
@@ -37,11 +37,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
 /// The gate's counts if the change's new cuts were not there.
 fn uncut(change: &Change, head: &Evaluation, gate: &Gate) -> Counts {
     let lost = change.new_cuts_in(head, gate).map(|cut| cut.lanes[head.lane(gate)]);
-    lost.fold(gate.evidence.total(), |counts, lost| Counts {
-        cases: counts.cases + lost.cases,
-        bad: counts.bad + lost.bad,
-        ..counts
-    })
+    lost.fold(gate.evidence.total(), |counts, lost| lost.restored_to(counts))
 }
 
 /// Whether more cases are gone than the new cuts explain. The rows that a cut retires may have been deleted with it.
@@ -60,5 +56,5 @@ fn is_on_the_wrong_side(change: &Change, head: &Evaluation, before: &Gate, gate:
         |rate: f64| [gate, before].iter().all(|gate| gate.standard.is_some_and(|standard| standard.is_wrong(rate)));
     let uncut = uncut(change, head, gate);
     gate.estimate.rate.is_some_and(is_wrong)
-        && (uncut == gate.evidence.total() || is_wrong(holding(head.measure(gate).kind, &uncut) / uncut.cases as f64))
+        && (uncut == gate.evidence.total() || holding_rate(head.measure(gate).kind, &uncut).is_some_and(is_wrong))
 }

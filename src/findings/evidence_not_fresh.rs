@@ -1,7 +1,7 @@
 //! `evidence-not-fresh`: the next step needs evidence from the present one.
 
 use super::{Facts, Finding};
-use crate::change::judged_standing;
+
 use crate::code::Code;
 use crate::moment;
 use crate::text::{counted, number};
@@ -10,7 +10,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
     let (head, base) = (facts.head, facts.change().map(|change| &change.base.policy));
     let finding = |(channel, cells): (&std::sync::Arc<str>, Vec<usize>)| {
         let standing = head.policy.standing(channel)?;
-        let since = moment::shown(judged_standing(standing, base).1?, &head.policy.results.timezone);
+        let since = moment::shown(standing.judged(base).1?, &head.policy.results.timezone);
         let (fresh, needed) = (head.fresh_cases(&cells), head.policy.min_cases);
         let message =
             format!("has {} of the {} it needs from {since} or later", number(fresh as f64), counted(needed, "case"));

@@ -163,13 +163,7 @@ impl Facts<'_> {
 
     /// The step that a channel is judged at. None without a rollout.
     fn step(&self, channel: &str) -> Option<f64> {
-        Some(
-            crate::change::judged_standing(
-                self.head.policy.standing(channel)?,
-                self.change().map(|change| &change.base.policy),
-            )
-            .0,
-        )
+        Some(self.head.policy.standing(channel)?.judged(self.change().map(|change| &change.base.policy)).0)
     }
 
     fn is_switched_off(&self, channel: &str) -> bool {

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use jiff::civil::Date;
 
 pub use needs::Needs;
-pub use status::{Estimate, Evidence, Standard, Status, holding};
+pub use status::{Estimate, Evidence, Standard, Status, holding_rate};
 pub use traffic::Traffic;
 
 use crate::cell::Cell;

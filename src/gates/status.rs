@@ -73,11 +73,16 @@ pub struct Estimate {
 }
 
 /// How many of `counts`' cases the outcome holds for.
-pub fn holding(kind: Kind, counts: &Counts) -> f64 {
+fn holding(kind: Kind, counts: &Counts) -> f64 {
     match kind {
         Kind::RedLine => counts.bad,
         Kind::Threshold => counts.cases as f64 - counts.bad,
     }
+}
+
+/// The share of `counts`' cases that the outcome holds for; None with no cases.
+pub fn holding_rate(kind: Kind, counts: &Counts) -> Option<f64> {
+    (counts.cases > 0).then(|| holding(kind, counts) / counts.cases as f64)
 }
 
 impl Evidence {

@@ -109,9 +109,11 @@ fn have(git: &Git, revision: &str) -> Result<String> {
 fn merge_base(git: &Git, revision: &str) -> Result<String> {
     let (base, head) = (have(git, revision)?, git.commit("HEAD").unwrap_or_default());
     for depth in ["--deepen=100", "--unshallow"] {
-        if git.merge_base(&base).is_err() && is_shallow(git) {
-            fetch(git, depth, &[&base, &head]).or_else(|_| fetch(git, depth, &[&base]))?;
+        let found = git.merge_base(&base);
+        if found.is_ok() || !is_shallow(git) {
+            return found;
         }
+        fetch(git, depth, &[&base, &head]).or_else(|_| fetch(git, depth, &[&base]))?;
     }
     git.merge_base(&base)
 }

@@ -61,11 +61,16 @@ impl<'a> Columns<'a> {
         }
     }
 
+    /// Whether a record, whose first cell reads `first`, is plainly a row.
+    #[inline(always)]
+    fn is_ordinary(&self, record: &[Cell], first: &[u8]) -> bool {
+        record.len() == self.header.len() && !first.is_empty() && !is_same(first, &self.header[0]) && !is_total(first)
+    }
+
     /// Whether a record that starts oddly or has an odd width is a row at all.
     #[cold]
     fn inspect(&self, record: &[Cell], row: &mut Row) -> Result<bool> {
-        let starts_well = |first: &[u8]| !first.is_empty() && !is_same(first, &self.header[0]) && !is_total(first);
-        if record.len() == self.header.len() && starts_well(&record[0].text()) {
+        if record.first().is_some_and(|first| self.is_ordinary(record, &first.text())) {
             return Ok(true);
         }
         let record = texts(record);
@@ -95,8 +100,7 @@ impl Shape for Columns<'_> {
     #[inline(always)]
     fn emit(&self, record: &[Cell], worker: &mut Worker, position: &dyn Fn() -> Position) -> Result<()> {
         let first = record.first().and_then(|cell| cell.as_it_stands());
-        let is_odd = record.len() != self.header.len()
-            || first.is_none_or(|first| is_same(first, &self.header[0]) || is_total(first));
+        let is_odd = !first.is_some_and(|first| self.is_ordinary(record, first));
         if is_odd && !self.inspect(record, &mut worker.row).map_err(|problem| problem.at(position()))? {
             return Ok(());
         }

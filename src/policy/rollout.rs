@@ -27,6 +27,16 @@ pub struct Standing {
     pub since: Option<Timestamp>,
 }
 
+impl Standing {
+    /// The step that the channel is judged at, and its `since`: the base's if the change raises the step.
+    pub fn judged(&self, base: Option<&Policy>) -> (f64, Option<Timestamp>) {
+        let before = base
+            .and_then(|base| base.rollout.as_ref())
+            .map(|rollout| rollout.standing(&self.channel).map_or((0.0, None), |was| (was.step, was.since)));
+        before.filter(|(step, _)| *step < self.step).unwrap_or((self.step, self.since))
+    }
+}
+
 impl Rollout {
     pub fn standing(&self, channel: &str) -> Option<&Standing> {
         self.current.iter().find(|standing| same(&standing.channel, channel))

@@ -8,7 +8,7 @@ use super::keys;
 use super::reader::Reader;
 use super::yaml::{At, Node, Value};
 use crate::problem::Problem;
-use crate::text::{fold, loose, quoted, same, suggest, yaml};
+use crate::text::{fold, loose, quoted, same, suggest, yaml, yaml_list};
 
 /// Fields whose values are never merged into one gate.
 pub const KEPT_APART: [&str; 3] = ["channel", "variant", "model"];
@@ -56,12 +56,14 @@ impl Stratum {
 
     /// What follows its name in a policy.
     pub fn settings(&self) -> String {
-        let list = |values: Vec<String>| format!("[{}]", values.join(", "));
-        let values = self.values.as_ref().map(|values| list(values.iter().map(|value| yaml(value)).collect()));
+        let values = self.values.as_ref().map(yaml_list);
         let shape = match &self.derive {
             Derive::AsIs => vec![("values", values)],
             Derive::Pattern(pattern) => vec![("pattern", Some(yaml(pattern.as_str()))), ("values", values)],
-            Derive::Buckets(edges) => vec![("buckets", Some(list(edges.iter().map(f64::to_string).collect())))],
+            Derive::Buckets(edges) => vec![(
+                "buckets",
+                Some(format!("[{}]", edges.iter().map(f64::to_string).collect::<Vec<_>>().join(", "))),
+            )],
         };
         let field = (loose(&self.field) != loose(&self.name) || self.field.starts_with('_')).then(|| yaml(&self.field));
         let rest = [("default", self.default.as_deref().map(yaml)), ("reason", self.reason.as_deref().map(yaml))];

@@ -3,7 +3,7 @@
 use super::{Before, Channel, Cut, Effect, Gate, Judge, Pooling, Report, Set, VERSION};
 use crate::change::Shift;
 use crate::findings::{Decided, Decision, Facts, Finding, Ruling};
-use crate::gates::{self, Evaluation, Evidence, Role, holding};
+use crate::gates::{self, Evaluation, Evidence, Role, holding_rate};
 use crate::moment;
 use crate::plan::{ChannelPlan, Plan};
 use crate::policy::Policy;
@@ -82,7 +82,7 @@ fn gate(facts: &Facts, index: usize, gate: &gates::Gate) -> Gate {
     let (head, total) = (facts.head, gate.evidence.total());
     let (measure, rule) = (head.measure(gate), &head.policy.rules[gate.rule]);
     let judge = |judge: &Counts, [good, bad, _]: &[Counts; 3]| Judge {
-        rate: (judge.cases > 0).then(|| holding(measure.kind, judge) / judge.cases as f64),
+        rate: holding_rate(measure.kind, judge),
         checked: good.cases + bad.cases,
         agreed: good.cases - good.bad_cases + bad.bad_cases,
         errors: good.bad_cases + bad.bad_cases,
@@ -142,10 +142,9 @@ fn cuts(facts: &Facts) -> Vec<Cut> {
     head.tally.cells.iter().flat_map(|cell| &cell.cuts).for_each(|dropped| cuts[dropped.cut].rows += dropped.rows);
     for gate in head.gates.iter().filter(|gate| gate.role != Role::Pool) {
         let (measure, after) = (head.measure(gate), gate.evidence.total());
-        let rate = |counts: &Counts| (counts.cases > 0).then(|| holding(measure.kind, counts) / counts.cases as f64);
+        let rate = |counts: &Counts| holding_rate(measure.kind, counts);
         for dropped in head.cuts(gate) {
-            let lost = dropped.lanes[head.lane(gate)];
-            let before = Counts { cases: after.cases + lost.cases, bad: after.bad + lost.bad, ..after };
+            let before = dropped.lanes[head.lane(gate)].restored_to(after);
             let (label, outcome) = (gate.label.clone(), measure.outcome.clone());
             cuts[dropped.cut].effects.push(Effect {
                 label,
@@ -165,7 +164,7 @@ fn set(head: &Evaluation) -> Set {
     Set {
         files: head.tally.files.clone(),
         rows: head.tally.rows,
-        hash: format!("{:016x}", head.tally.fingerprint),
+        hash: head.tally.hash(),
         confidence: head.policy.confidence.level(),
         bounds: head.policy.bounds,
         steps: rollout.as_ref().map(|rollout| rollout.steps.clone()).unwrap_or_default(),

@@ -40,7 +40,7 @@ pub enum Format {
     Junit,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Report {
     pub version: u32,
     pub verdict: Verdict,
@@ -181,39 +181,13 @@ pub struct Set {
 impl Report {
     pub fn of_error(policy: &str, problems: &Problems) -> Self {
         let findings = problems.0.iter().map(Finding::from).collect();
-        let (
-            name,
-            channels,
-            gates,
-            references,
-            acceptances,
-            has_accepted,
-            edits,
-            cuts,
-            set,
-            base,
-            commit,
-            pull_request,
-        ) = Default::default();
-        let (version, verdict, policy) = (VERSION, Verdict::Error, policy.to_owned());
         Self {
-            version,
-            verdict,
+            version: VERSION,
+            verdict: Verdict::Error,
             exit_code: 2,
-            name,
-            policy,
-            channels,
-            gates,
+            policy: policy.to_owned(),
             findings,
-            references,
-            acceptances,
-            has_accepted,
-            edits,
-            cuts,
-            set,
-            base,
-            commit,
-            pull_request,
+            ..Self::default()
         }
     }
 

@@ -110,7 +110,7 @@ pub fn audit(policy: &Policy, input: &Input, rows: u64) -> Result<Audit> {
     let reading = Reading {
         splitter: Splitter::new(policy, &mut fields),
         lanes: Lanes::new(&policy.measures, &mut fields)?,
-        cuts: policy.fix_cuts.iter().map(|cut| Cut::new(cut, &mut fields)).collect(),
+        cuts: Cut::all(&policy.fix_cuts, &mut fields),
         fields: candidates.iter().map(|(name, scale)| (fields.want(name), scale.clone())).collect(),
         one_in: rows.div_ceil(ROWS_AUDITED).max(1),
     };

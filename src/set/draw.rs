@@ -74,10 +74,7 @@ struct Seen {
 impl<'a> Export<'a> {
     pub fn new(input: &'a Input, policy: &'a Policy, columns: &[String], known_ids: &'a HashSet<u64>) -> Self {
         let mut fields = Fields::default();
-        let (splitter, cuts) = (
-            Splitter::new(policy, &mut fields),
-            policy.fix_cuts.iter().map(|cut| Cut::new(cut, &mut fields)).collect(),
-        );
+        let (splitter, cuts) = (Splitter::new(policy, &mut fields), Cut::all(&policy.fix_cuts, &mut fields));
         Self {
             columns: columns.iter().map(|name| fields.want(name)).collect(),
             input,

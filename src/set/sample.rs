@@ -93,7 +93,7 @@ fn sha256(mut bytes: impl Read) -> std::io::Result<String> {
 pub fn draw(policy: &Policy, folder: &Folder, request: &Request) -> Result<Sample> {
     let has_results =
         policy.results.files.iter().any(|glob| folder.matching(glob).is_ok_and(|found| !found.is_empty()));
-    let context = Context { keeps_cases: true, ..Context::of(policy) };
+    let context = Context { keeps_cases: true, ..Context::of(policy, None) };
     let tally =
         if has_results { Tally::of(&policy.results.input(folder)?, policy, &context)? } else { Tally::empty(policy) };
     let known_ids: HashSet<u64> = tally.shards.iter().flat_map(|shard| shard.iter()).map(|(case, _)| case.id).collect();
@@ -258,7 +258,7 @@ fn manifest(set: &Evaluation, cells: Vec<CellDraw>, request: &Request) -> Result
         seed_sha256: sha256(request.seed.as_bytes())?,
         policy: FileHash { file: policy.document.name.clone(), sha256: sha256(policy.document.text.as_bytes())? },
         inputs: request.export.sources.iter().map(hashed).collect::<Result<_>>()?,
-        results: (set.tally.rows > 0).then(|| format!("{:016x}", set.tally.fingerprint)),
+        results: (set.tally.rows > 0).then(|| set.tally.hash()),
         strata: policy
             .strata
             .iter()

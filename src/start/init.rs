@@ -9,7 +9,7 @@ use crate::input::Input;
 use crate::policy::{KEPT_APART, Kind, Policy, Question, Test};
 use crate::problem::Problems;
 use crate::tally::Tally;
-use crate::text::{list, loose, printable, words, yaml};
+use crate::text::{list, loose, printable, words, yaml, yaml_list};
 
 /// The release workflow sets the repository that a binary came from.
 pub const ACTION_REPOSITORY: Option<&str> = option_env!("EVALGATE_REPOSITORY");
@@ -60,12 +60,8 @@ fn guessed(what: &str, rivals: &[String]) -> String {
     })
 }
 
-fn flow(values: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    format!("[{}]", values.into_iter().map(|value| yaml(value.as_ref())).collect::<Vec<_>>().join(", "))
-}
-
-fn one_or_flow(values: &[String]) -> String {
-    if let [one] = values { yaml(one) } else { flow(values) }
+fn one_or_list(values: &[String]) -> String {
+    if let [one] = values { yaml(one) } else { yaml_list(values) }
 }
 
 pub fn policy(input: &Input, hints: &Hints, places: &Places) -> Result<String, Problems> {
@@ -132,7 +128,7 @@ pub fn policy(input: &Input, hints: &Hints, places: &Places) -> Result<String, P
         let name = yaml(&name(&read, index));
         lines.push(format!(
             "\nred_lines:\n  - match: {{{name}: {}}}{}",
-            flow(&money),
+            yaml_list(&money),
             guessed("these look like they move money", &[])
         ));
         lines.push("    max: 2%  # guess".to_owned());
@@ -168,7 +164,7 @@ fn results(guesser: &Guesser, id: &Guess<Vec<String>>, places: &Places) -> Vec<S
         ),
         fields => format!(
             "  id: {}{}",
-            one_or_flow(fields),
+            one_or_list(fields),
             if id.is_sure { String::new() } else { guessed("rows with one id are repeats of one case", &id.rivals) }
         ),
     };
@@ -181,12 +177,12 @@ fn results(guesser: &Guesser, id: &Guess<Vec<String>>, places: &Places) -> Vec<S
         [] => "  # covers: [prompts/**]  # the agent's files: changing them then requires new results".to_owned(),
         _ => format!(
             "  covers: {}{}",
-            flow(folders),
+            yaml_list(folders),
             guessed("the agent's files; changing them requires new results", &[])
         ),
     };
     let lines = [
-        Some(format!("\nresults:\n  files: {}", one_or_flow(&places.results))),
+        Some(format!("\nresults:\n  files: {}", one_or_list(&places.results))),
         setting("rows", input.layout.rows.as_deref()),
         setting("sheet", input.layout.sheet.as_deref()),
         places

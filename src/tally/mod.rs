@@ -81,6 +81,13 @@ pub struct Lost {
     pub bad: f64,
 }
 
+impl Lost {
+    /// What `counts` would be without the cut.
+    pub fn restored_to(self, counts: Counts) -> Counts {
+        Counts { cases: counts.cases + self.cases, bad: counts.bad + self.bad, ..counts }
+    }
+}
+
 impl Results {
     /// The files in `tree` that hold the results.
     pub fn input(&self, tree: &dyn Tree) -> Result<Input> {
@@ -118,6 +125,11 @@ impl Tally {
     pub fn empty(policy: &Policy) -> Tally {
         Tally { lanes: vec![0; policy.measures.len()], ..Tally::default() }
     }
+    /// The fingerprint as reports and manifests show it.
+    pub fn hash(&self) -> String {
+        format!("{:016x}", self.fingerprint)
+    }
+
     pub fn of(input: &Input, policy: &Policy, context: &Context) -> Result<Tally, Problems> {
         Ok(Self::of_each(input, &[(policy, context)])?.pop().unwrap_or_default())
     }

@@ -29,11 +29,13 @@ pub struct Context {
 }
 
 impl Context {
-    /// For a policy that is judged with no base.
-    pub fn of(policy: &Policy) -> Self {
+    /// For the policy being judged, against `base` if there is one.
+    pub fn of(policy: &Policy, base: Option<&Policy>) -> Self {
         let standings = policy.rollout.iter().flat_map(|rollout| &rollout.current);
+        let is_new = |cut: &usize| base.is_some_and(|base| !policy.fix_cuts[*cut].is_among(&base.fix_cuts));
         Self {
-            since: standings.filter_map(|own| Some((own.channel.value.clone(), own.since?))).collect(),
+            since: standings.filter_map(|own| Some((own.channel.value.clone(), own.judged(base).1?))).collect(),
+            new_cuts: (0..policy.fix_cuts.len()).filter(is_new).collect(),
             ..Self::default()
         }
     }
@@ -67,7 +69,7 @@ pub struct Reading<'a> {
 impl<'a> Reading<'a> {
     pub fn new(policy: &'a Policy, context: &'a Context, fields: &mut Fields) -> Result<Self> {
         let (splitter, lanes) = (Splitter::new(policy, fields), Lanes::new(&policy.measures, fields)?);
-        let cuts: Vec<_> = policy.fix_cuts.iter().map(|cut| Cut::new(cut, fields)).collect();
+        let cuts = Cut::all(&policy.fix_cuts, fields);
         let weight = policy.results.cases_per_row.as_deref().map(|field| fields.want(field));
         let mut needed: Vec<_> = splitter.only.fields().map(|field| (field, Need::Where)).collect();
         needed.extend(splitter.strata.iter().map(|&field| (field, Need::Stratum)));
@@ -77,7 +79,7 @@ impl<'a> Reading<'a> {
         let others = cuts.iter().flat_map(|cut| cut.on_fields.fields()).chain(lanes.expected_fields()).chain(weight);
         needed.extend(others.map(|field| (field, Need::Other)));
         Ok(Self {
-            coming_cuts: context.coming_cuts.iter().map(|cut| Cut::new(cut, fields)).collect(),
+            coming_cuts: Cut::all(&context.coming_cuts, fields),
             watched: watched(policy).iter().map(|name| fields.want(name)).collect(),
             cases: CaseTable::new(lanes.count),
             cells: Mutex::default(),

@@ -59,7 +59,11 @@ pub struct Cut<'a> {
 }
 
 impl<'a> Cut<'a> {
-    pub fn new(cut: &'a FixCut, fields: &mut Fields) -> Self {
+    pub fn all(cuts: &'a [FixCut], fields: &mut Fields) -> Vec<Self> {
+        cuts.iter().map(|cut| Self::new(cut, fields)).collect()
+    }
+
+    fn new(cut: &'a FixCut, fields: &mut Fields) -> Self {
         let terms = cut.selects.0.iter().filter(|term| term.stratum.is_none());
         Self { cut, on_fields: FieldMatcher(terms.map(|term| (fields.want(&term.name), None, &term.any_of)).collect()) }
     }
