@@ -107,8 +107,9 @@ fn judge() -> [f64; 2] {
             judged_bad += u64::from(is_caught);
             people[usize::from(is_caught)][usize::from(is_bad)] += u64::from(case < 150);
         }
-        let corrected =
-            Evidence::Judged(Counts::of(judged_bad, 2_000), people.map(|[good, bad]| Counts::of(bad, good + bad)));
+        let [where_good, where_bad, where_blank] = people.map(|[good, bad]| Counts::of(bad, good + bad));
+        let judge = Counts::of(judged_bad, 2_000);
+        let corrected = Evidence::Judged(evalgate::JudgedCounts { judge, where_good, where_bad, where_blank });
         [passes(threshold(), &corrected), passes(threshold(), &cell(judged_bad, 2_000))]
     })
 }

@@ -16,6 +16,16 @@ pub struct Cell(pub Vec<(Arc<str>, Arc<str>)>);
 pub struct CellKey(Vec<(String, String)>);
 
 impl CellKey {
+    /// Which stratum holds which value, for hashing.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        self.0
+            .iter()
+            .flat_map(|(name, value)| [name.as_bytes(), b"\xff", value.as_bytes(), b"\xff"])
+            .flatten()
+            .copied()
+            .collect()
+    }
+
     pub fn value(&self, stratum: &str) -> Option<&str> {
         let stratum = loose(stratum);
         self.0.iter().find(|(name, _)| *name == stratum).map(|(_, value)| value.as_str())
@@ -26,6 +36,15 @@ impl Cell {
     pub fn get(&self, stratum: &str) -> Option<&str> {
         let exact = self.0.iter().find(|(name, _)| **name == *stratum);
         exact.or_else(|| self.0.iter().find(|(name, _)| loose(name) == loose(stratum))).map(|(_, value)| &**value)
+    }
+
+    pub fn values(&self) -> Vec<Arc<str>> {
+        self.0.iter().map(|(_, value)| value.clone()).collect()
+    }
+
+    /// Whether `other` is this cell or lies within it, as a cell does within its pool or its channel.
+    pub fn holds(&self, other: &Cell) -> bool {
+        self.0.iter().all(|(name, value)| other.get(name).is_none_or(|own| crate::text::same(own, value)))
     }
 
     pub fn only(&self, keep: impl Fn(&str) -> bool) -> Cell {

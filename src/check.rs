@@ -13,7 +13,7 @@ use crate::input::{Folder, tidy};
 use crate::policy::{Document, Policy};
 use crate::problem::Problems;
 use crate::report::Report;
-use crate::tally::{Context, Tally};
+use crate::tally::{Keep, Order, Tally};
 use crate::text::quoted;
 
 /// What to check, and against what.
@@ -42,9 +42,14 @@ impl Check {
     /// The gates alone, with no base and no findings.
     pub fn evaluate(&self) -> Result<Evaluation, Problems> {
         let policy = self.load()?;
-        let (folder, today) = (Folder::of(&self.policy), policy.day_of(self.now));
-        let tally = Tally::of(&policy.results.input(&folder)?, &policy, &Context::of(&policy, None))?;
-        Evaluation::new(policy, tally, &folder, today)
+        let input = policy.results.input(&Folder::of(&self.policy))?;
+        self.evaluate_input(policy, &input)
+    }
+
+    pub fn evaluate_input(&self, policy: Policy, input: &crate::input::Input) -> Result<Evaluation, Problems> {
+        let today = policy.day_of(self.now);
+        let tally = Tally::of(input, Order::alone(&policy, Keep::Totals))?;
+        Evaluation::new(policy, tally, &Folder::of(&self.policy), today)
     }
 
     /// A run that cannot be evaluated gives a report too, with the verdict `error`.

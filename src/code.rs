@@ -32,6 +32,7 @@ codes! {
     RampNotEarned = "ramp-not-earned",
     CanaryUnproved = "canary-unproved",
     FailingCasesRemoved = "failing-cases-removed",
+    CasesMissing = "cases-missing",
     ResultsOutdated = "results-outdated",
     PolicyLoosened = "policy-loosened",
     FixCutAdded = "fix-cut-added",
@@ -50,6 +51,8 @@ codes! {
     SetExpiring = "set-expiring",
     RiskShareLow = "risk-share-low",
     RuleExpired = "rule-expired",
+    CrashUnclear = "crash-unclear",
+    OlderRun = "older-run",
     RowsLeftOut = "rows-left-out",
     ReferenceUnreadable = "reference-unreadable",
     SetUndocumented = "set-undocumented",
@@ -64,6 +67,8 @@ impl Code {
             Regression
                 | CanaryUnproved
                 | FailingCasesRemoved
+                | CasesMissing
+                | ResultsImprovedAlone
                 | ResultsOutdated
                 | PolicyLoosened
                 | FixCutAdded

@@ -13,6 +13,7 @@
 
 #![warn(missing_docs)]
 
+mod apart;
 mod cell;
 mod change;
 mod check;
@@ -20,9 +21,12 @@ mod cli;
 mod code;
 mod findings;
 mod gates;
+mod git;
 mod github;
+mod ids;
 mod input;
 mod moment;
+mod observe;
 mod output;
 mod plan;
 mod policy;
@@ -40,7 +44,7 @@ pub use code::Code;
 pub use gates::{Estimate, Evidence, Needs, Standard, Status};
 pub use policy::Kind;
 pub use report::Format;
-pub use tally::Counts;
+pub use tally::{Counts, JudgedCounts};
 
 /// Gates the results of the policy at `path`, with no base. Returns the exit code and the report in each of `formats`.
 pub fn check(path: &std::path::Path, formats: &[Format]) -> (u8, Vec<String>) {

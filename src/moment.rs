@@ -49,6 +49,13 @@ pub fn shown(moment: Timestamp, zone: &TimeZone) -> String {
     zoned.strftime(if zoned.time() == Time::midnight() { "%F" } else { "%F %R %Z" }).to_string()
 }
 
+/// `Europe/Berlin`, or `+09:00`.
+pub fn zone_name(zone: &TimeZone) -> String {
+    let offset = || zone.to_offset(Timestamp::UNIX_EPOCH);
+    let as_offset = || Timestamp::UNIX_EPOCH.to_zoned_datetime(TimeZone::fixed(offset())).strftime("%:z").to_string();
+    zone.iana_name().map_or_else(as_offset, str::to_owned)
+}
+
 type Reading = (DateTime, Option<Offset>);
 
 /// A spreadsheet's day count, or seconds to nanoseconds since 1970. Their plausible ranges do not overlap.

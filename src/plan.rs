@@ -25,6 +25,8 @@ pub struct ChannelPlan {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Task {
     pub gate: String,
+    #[serde(default)]
+    pub is_pool: bool,
     pub outcome: String,
     pub evidence: String,
     pub cases_needed: Option<u64>,
@@ -69,6 +71,7 @@ impl Plan {
             plan.can_clear &= is_worth && gate.needs.can_pass;
             let task = Task {
                 gate: gate.label.clone(),
+                is_pool: gate.role == Role::Pool,
                 outcome: head.measure(gate).outcome.clone(),
                 evidence: head.evidence_in_words(gate),
                 cases_needed: gate.needs.cases,
@@ -124,11 +127,10 @@ fn note(gate: &Gate, is_worth: bool) -> Option<String> {
 impl ChannelPlan {
     /// What to do first, in a sentence. None if its gates ask for nothing.
     pub fn next_step(&self) -> Option<String> {
-        let mut to_fix: Vec<&str> = self.to_fix.iter().map(|task| task.gate.as_str()).collect();
         // A pool says nothing more once its failing members are named.
-        if to_fix.iter().any(|gate| !gate.contains(" + ")) {
-            to_fix.retain(|gate| !gate.contains(" + "));
-        }
+        let names_a_cell = self.to_fix.iter().any(|task| !task.is_pool);
+        let mut to_fix: Vec<&str> =
+            self.to_fix.iter().filter(|task| !(task.is_pool && names_a_cell)).map(|task| task.gate.as_str()).collect();
         let mut seen = foldhash::HashSet::default();
         to_fix.retain(|gate| seen.insert(*gate));
         let own = |gate: &str| {

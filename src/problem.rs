@@ -36,6 +36,8 @@ struct Details {
     code: Code,
     message: String,
     help: Option<String>,
+    /// The field of a row that it is about.
+    field: Option<String>,
     file: Option<String>,
     position: Option<Position>,
     excerpt: Option<(String, Range<usize>)>,
@@ -43,7 +45,15 @@ struct Details {
 
 impl Problem {
     pub fn new(code: Code, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { code, message: message.into(), help: None, file: None, position: None, excerpt: None }))
+        Self(Box::new(Details {
+            code,
+            message: message.into(),
+            help: None,
+            field: None,
+            file: None,
+            position: None,
+            excerpt: None,
+        }))
     }
 
     pub fn policy(message: impl Into<String>) -> Self {
@@ -65,6 +75,15 @@ impl Problem {
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.0.help = Some(help.into());
         self
+    }
+
+    pub fn about_field(mut self, field: &str) -> Self {
+        self.0.field = Some(field.to_owned());
+        self
+    }
+
+    pub fn field(&self) -> Option<&str> {
+        self.0.field.as_deref()
     }
 
     /// Names the file, unless a more precise caller has.

@@ -1,9 +1,11 @@
 //! How names and values are compared, and how numbers and lists are worded.
 
+use unicode_normalization::UnicodeNormalization;
+
 /// A field name without its case, spaces, `_` and `-`: `Case ID` and `case_id` are one name.
 pub fn loose(name: &str) -> String {
     let significant = |c: &char| !c.is_whitespace() && !matches!(c, '_' | '-' | '\u{feff}');
-    name.chars().map(narrow).filter(significant).flat_map(char::to_lowercase).collect()
+    name.nfc().map(narrow).filter(significant).flat_map(char::to_lowercase).collect()
 }
 
 /// Full-width letters and odd spaces, as Chinese and Japanese keyboards and word processors type them, in ASCII.
@@ -15,20 +17,27 @@ fn narrow(c: char) -> char {
     }
 }
 
-/// A value without its case, width and outer spaces.
+/// A value without its case, width and outer spaces. `2.0` is `2`.
 pub fn fold(value: &str) -> String {
-    value.trim().chars().map(narrow).flat_map(char::to_lowercase).collect()
+    let value = plain(value);
+    if value.is_ascii() {
+        value.to_ascii_lowercase()
+    } else {
+        value.nfc().map(narrow).flat_map(char::to_lowercase).collect()
+    }
 }
 
 /// Whether two values are the same once folded.
 pub fn same(a: &str, b: &str) -> bool {
-    let (a, b) = (a.trim(), b.trim());
+    let [a, b] = [a, b].map(plain);
     if a.is_ascii() && b.is_ascii() { a.eq_ignore_ascii_case(b) } else { fold(a) == fold(b) }
 }
 
-/// The `2` of `2.0`, which is how pandas writes whole numbers in a column with a gap.
-pub fn whole_number(value: &str) -> Option<&str> {
-    value.strip_suffix(".0").filter(|whole| whole.bytes().all(|byte| byte.is_ascii_digit()))
+/// Trimmed, and without the `.0` that pandas gives whole numbers in a column with a gap.
+fn plain(value: &str) -> &str {
+    let value = value.trim();
+    let is_whole = |digits: &&str| !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
+    value.strip_suffix(".0").filter(is_whole).unwrap_or(value)
 }
 
 /// The candidate that `word` is most likely a typo of.
@@ -77,6 +86,14 @@ pub fn shortened(text: &str, most: usize) -> String {
 /// A name or value inside a message; short, so that no transcript is quoted by accident.
 pub fn quoted(value: impl AsRef<str>) -> String {
     format!("`{}`", printable(&shortened(value.as_ref(), 60)))
+}
+
+/// A row's value in a message. A long one may be a transcript, which no report quotes.
+pub fn shown(value: &[u8]) -> String {
+    match String::from_utf8_lossy(value) {
+        text if text.chars().count() > 60 => format!("a text of {} characters", text.chars().count()),
+        text => quoted(text),
+    }
 }
 
 /// `a, b and c`, or `a, b and 7 more`.
@@ -147,11 +164,11 @@ fn percent_to(rate: f64, decimals: usize) -> String {
 
 /// A value as a policy must spell it to read back the same.
 pub fn yaml(value: &str) -> String {
-    let plain = value.starts_with(char::is_alphabetic)
+    let is_plain = value.starts_with(char::is_alphabetic)
         && !value.ends_with(' ')
         && value.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '.' | '/' | ' '))
         && !["null", "true", "false"].contains(&fold(value).as_str());
-    if plain { value.to_owned() } else { printable_json(value) }
+    if is_plain { value.to_owned() } else { printable_json(value) }
 }
 
 /// Values as a policy lists them on one line.
@@ -163,6 +180,11 @@ pub fn yaml_list(values: impl IntoIterator<Item = impl AsRef<str>>) -> String {
 fn printable_json(value: &str) -> String {
     let escape = |c: char| if c.is_control() { format!("\\u{:04x}", c as u32) } else { c.to_string() };
     serde_json::Value::from(value).to_string().chars().map(escape).collect()
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    let digit = |nibble: u8| char::from(b"0123456789abcdef"[usize::from(nibble)]);
+    bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
 }
 
 /// Indented JSON, ending in a newline.

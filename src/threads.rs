@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::problem::{Problem, Result};
+use crate::problem::Problem;
 
 /// The cores that may be used, or `EVALGATE_THREADS`.
 pub fn count() -> usize {
@@ -16,20 +16,20 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// Gives each job to one worker. Of several failures, the earliest job's is returned.
-pub fn share<W: Send, J: Send>(
+pub fn share<W: Send, J: Send, E: Send + From<Problem>>(
     workers: &mut [W],
-    jobs: impl Iterator<Item = Result<J>> + Send,
-    work: impl Fn(&mut W, J) -> Result<()> + Sync,
-) -> Result<()> {
+    jobs: impl Iterator<Item = Result<J, Problem>> + Send,
+    work: impl Fn(&mut W, J) -> Result<(), E> + Sync,
+) -> Result<(), E> {
     let mut jobs = jobs.fuse();
     let ahead: Vec<_> = jobs.by_ref().take(workers.len()).collect();
     let helpers = ahead.len().saturating_sub(1);
     let queue = Mutex::new(ahead.into_iter().chain(jobs).enumerate());
-    let failure = Mutex::new(None::<(usize, Problem)>);
+    let failure = Mutex::new(None::<(usize, E)>);
     let run = |worker: &mut W| {
         while lock(&failure).is_none() {
             let Some((index, job)) = lock(&queue).next() else { break };
-            if let Err(problem) = job.and_then(|job| work(worker, job)) {
+            if let Err(problem) = job.map_err(E::from).and_then(|job| work(worker, job)) {
                 let mut failure = lock(&failure);
                 *failure = failure.take().into_iter().chain([(index, problem)]).min_by_key(|(index, _)| *index);
             }
@@ -44,4 +44,17 @@ pub fn share<W: Send, J: Send>(
         });
     }
     lock(&failure).take().map_or(Ok(()), |(_, problem)| Err(problem))
+}
+
+/// The same for jobs that cannot fail.
+pub fn share_all<W: Send, J: Send>(
+    workers: &mut [W],
+    jobs: impl Iterator<Item = J> + Send,
+    work: impl Fn(&mut W, J) + Sync,
+) {
+    let infallible = |worker: &mut W, job| {
+        work(worker, job);
+        Ok::<(), Problem>(())
+    };
+    let _ = share(workers, jobs.map(Ok), infallible);
 }

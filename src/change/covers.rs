@@ -1,7 +1,7 @@
 //! `results.covers`: whether a change touches the files whose behaviour the results measure.
 
-use super::snapshot::Snapshot;
-use crate::input::{Globs, tidy};
+use crate::git::{Snapshot, WorkTree};
+use crate::input::{Globs, split_fixed, tidy};
 use crate::policy::Policy;
 use crate::problem::Result;
 
@@ -17,35 +17,34 @@ pub struct Covered {
     pub dropped: Vec<String>,
 }
 
+/// `globs` from the root, given the folder of their policy.
+fn rooted<'a>(folder: &str, globs: impl IntoIterator<Item = &'a String>) -> Vec<String> {
+    globs.into_iter().map(|glob| tidy(&format!("{folder}{glob}"))).collect()
+}
+
 impl Covered {
-    pub fn of(snapshot: &Snapshot, base: &Policy, head: &Policy, policy_file: &str) -> Result<Self> {
-        let sides = [(&snapshot.folder, base), (&snapshot.git.prefix, head)];
-        let rooted = |folder: &str, globs: &[String]| {
-            globs.iter().map(|glob| tidy(&format!("{folder}{glob}"))).collect::<Vec<_>>()
-        };
-        let [before, after] =
-            sides.map(|(folder, policy)| rooted(folder, policy.results.covers.as_deref().unwrap_or_default()));
+    /// `policy_files` are the paths of the two policies, from the root.
+    pub fn of(snapshot: &Snapshot, base: &Policy, head: &Policy, policy_files: &[String]) -> Result<Self> {
+        let work_tree = &snapshot.work_tree;
+        let sides = [(&snapshot.folder, base), (&snapshot.git().prefix, head)];
+        let [before, after] = sides.map(|(folder, policy)| rooted(folder, policy.results.covers.iter().flatten()));
+        let either = [&before[..], &after[..]].concat();
+
         // `covers: ["**"]` does not make the evidence part of the agent.
-        let mut evidence = vec![format!("{}{policy_file}", snapshot.git.prefix)];
-        evidence.extend(snapshot.renamed_from.clone());
-        for (folder, policy) in sides {
-            let others: Vec<_> = policy
-                .results
-                .join
-                .iter()
-                .map(|join| join.file.clone())
-                .chain(policy.eval_set.traffic.clone())
-                .collect();
-            evidence.extend([rooted(folder, &policy.results.files), rooted(folder, &others)].concat());
-        }
-        let (covers, evidence) = (Globs::new(&[&before[..], &after[..]].concat())?, Globs::new(&evidence)?);
-        let changed =
-            snapshot.changed.keys().filter(|path| covers.matches(path) && !evidence.matches(path)).cloned().collect();
-        let tracked = if after.is_empty() { Vec::new() } else { snapshot.git.entries(&["ls-files", "-z"])? };
+        let mut evidence = policy_files.to_vec();
+        sides.iter().for_each(|(folder, policy)| evidence.extend(rooted(folder, policy.evidence_globs())));
+        let evidence = Globs::new(&evidence)?;
+        let covers = Globs::new(&either)?;
+        let is_of_the_agent = |path: &&str| {
+            let names = work_tree.names_of(path);
+            names.iter().any(|name| covers.matches(name) || leads_into(name, &either))
+                && !names.iter().any(|name| evidence.matches(name))
+        };
+        let changed = work_tree.changed().filter(is_of_the_agent).map(str::to_owned).collect();
+
         let mut idle = Vec::new();
         for (written, glob) in head.results.covers.iter().flatten().zip(&after) {
-            let glob = Globs::new(std::slice::from_ref(glob))?;
-            if !tracked.iter().chain(snapshot.changed.keys()).any(|path| glob.matches(path)) {
+            if !names_a_file(glob, work_tree)? {
                 idle.push(written.clone());
             }
         }
@@ -58,4 +57,18 @@ impl Covered {
         let dropped = before.iter().filter(|glob| !is_kept(glob)).cloned().collect();
         Ok(Self { is_known: !before.is_empty() && idle.len() < after.len(), changed, idle, dropped })
     }
+}
+
+/// Whether `path`, which is then a link or a submodule, is a folder on the way to one of `globs`.
+fn leads_into(path: &str, globs: &[String]) -> bool {
+    globs.iter().any(|glob| split_fixed(glob).0.strip_prefix(path).is_some_and(|rest| rest.starts_with('/')))
+}
+
+fn names_a_file(glob: &str, work_tree: &WorkTree) -> Result<bool> {
+    let globs = [glob.to_owned()];
+    let matcher = Globs::new(&globs)?;
+    let mut paths = work_tree.tracked.iter().map(String::as_str).chain(work_tree.changed());
+    let is_named = |name: &str| matcher.matches(name) || leads_into(name, &globs);
+    Ok(paths.clone().any(is_named)
+        || paths.any(|path| work_tree.names_of(path).iter().any(|name| matcher.matches(name))))
 }

@@ -10,7 +10,7 @@ use super::matching::same_stratum;
 use crate::cell::Cell;
 use crate::gates::Evaluation;
 use crate::input::Layout;
-use crate::policy::{EvalSet, FixCut, Policy, Repeats, Results, Rollout, Standing, Stratum};
+use crate::policy::{CrashField, EvalSet, FixCut, Policy, Repeats, Results, Rollout, Standing, Stratum};
 use crate::stats::Bounds;
 use crate::text::{exact_percent, list, loose, quoted};
 
@@ -30,6 +30,9 @@ pub struct Edit {
     pub text: String,
     /// The line of the head's policy, if one is to blame.
     pub line: Option<u64>,
+    /// It changes which rows are read, or which case or cell they are in.
+    #[serde(skip)]
+    pub moves_rows: bool,
 }
 
 #[derive(Default)]
@@ -37,7 +40,7 @@ struct Edits(Vec<Edit>);
 
 impl Edits {
     fn note(&mut self, direction: Direction, text: String) {
-        self.0.push(Edit { direction, cell: None, text, line: None });
+        self.0.push(Edit { direction, cell: None, text, line: None, moves_rows: false });
     }
 
     fn looser_if(&mut self, is_so: bool, text: impl Into<String>) {
@@ -60,11 +63,33 @@ impl Edits {
         }
     }
 
-    /// A setting that changes how rows are read, which is never known to be stricter.
-    fn reread(&mut self, key: &str, [before, after]: [Option<String>; 2]) {
+    fn rows_moved_if(&mut self, is_so: bool, text: String) {
+        if is_so {
+            self.0.push(Edit { direction: Direction::Looser, cell: None, text, line: None, moves_rows: true });
+        }
+    }
+
+    /// A setting that changes how rows are read, which is never known to be stricter. `spelt` is as the reader sees it.
+    fn reread(&mut self, key: &str, [before, after]: [Option<String>; 2], spelt: fn(&str) -> String) {
         let show = |value: &Option<String>| value.as_ref().map_or("none".to_owned(), quoted);
-        let is_same = before.as_deref().map(loose) == after.as_deref().map(loose);
-        self.looser_if(!is_same, format!("rows are read differently: {key} {} → {}", show(&before), show(&after)));
+        let is_same = before.as_deref().map(spelt) == after.as_deref().map(spelt);
+        self.rows_moved_if(!is_same, format!("rows are read differently: {key} {} → {}", show(&before), show(&after)));
+    }
+
+    /// Names are matched loosely, but of two look-alike columns the one that is spelt exactly so is read.
+    fn look_alikes(&mut self, before: &Policy, head: &Evaluation) {
+        let columns = &head.tally.receipt.columns;
+        let has_look_alikes = |name: &str| columns.iter().filter(|column| loose(column) == loose(name)).count() > 1;
+        let [was, is] = [before, &head.policy].map(Policy::fields_read);
+        for (purpose, old) in was.iter().filter(|read| !is.contains(read) && has_look_alikes(read.1)) {
+            let successors = || is.iter().filter(|(_, new)| new != old && loose(new) == loose(old));
+            let is_still_read = is.iter().any(|(_, new)| new == old);
+            let new = successors().find(|(own, _)| own == purpose).or(successors().next().filter(|_| !is_still_read));
+            if let Some((_, new)) = new {
+                let text = format!("another column is read: {} → {}", quoted(old), quoted(new));
+                self.rows_moved_if(!self.0.iter().any(|edit| edit.text == text), text);
+            }
+        }
     }
 }
 
@@ -102,8 +127,9 @@ pub fn of_settings(change: &Change, head: &Evaluation) -> Vec<Edit> {
     for (measure, successor) in measures.iter().zip(&change.matching.measures) {
         let Some(question) = successor.map(|index| &after.measures[index].question) else { continue };
         let text = format!("{} is read differently: {} → {question}", quoted(&measure.outcome), measure.question);
-        edits.looser_if(*question != measure.question && !edits.0.iter().any(|edit| edit.text == text), text);
+        edits.rows_moved_if(*question != measure.question && !edits.0.iter().any(|edit| edit.text == text), text);
     }
+    edits.look_alikes(&change.base.policy, head);
     edits.strata(strata, after);
     // A first channel stratum only splits what was one channel.
     edits.looser_if(
@@ -145,43 +171,66 @@ pub fn of_settings(change: &Change, head: &Evaluation) -> Vec<Edit> {
 
 impl Edits {
     fn results(&mut self, before: &Results, change: &Change, head: &Evaluation) {
-        let Results { files, covers, id, time, timezone, only, may_blend, repeats, layout, join, cases_per_row } =
-            before;
-        let (after, Layout { format, rows, sheet }) = (&head.policy.results, layout);
+        let Results {
+            files,
+            covers,
+            id,
+            time,
+            timezone,
+            only,
+            may_blend,
+            repeats,
+            runs,
+            crashed,
+            layout,
+            join,
+            cases_per_row,
+        } = before;
+        let after = &head.policy.results;
         // Moving or converting the files is harmless when the evidence comes out the same.
         if !change.has_same_evidence(head) {
             let sorted = |globs: &[String]| {
                 globs.iter().map(|glob| crate::input::tidy(glob)).collect::<std::collections::BTreeSet<_>>()
             };
             let is_same = sorted(files) == sorted(&after.files) || change.only_adds_files;
-            self.looser_if(
-                !is_same,
-                format!(
-                    "other results are read: {} → {}",
-                    list(files.iter().map(quoted), 4),
-                    list(after.files.iter().map(quoted), 4)
-                ),
-            );
-            self.reread(
-                "format",
-                [format, &after.layout.format].map(|format| format.map(|format| format!("{format:?}"))),
-            );
-            self.reread("rows", [rows.clone(), after.layout.rows.clone()]);
-            self.reread("sheet", [sheet.clone(), after.layout.sheet.clone()]);
+            let [was, is] = [files, &after.files].map(|globs| list(globs.iter().map(quoted), 4));
+            self.rows_moved_if(!is_same, format!("other results are read: {was} → {is}"));
+            self.layout([layout, &after.layout]);
+            let joins = [join, &after.join];
             self.reread(
                 "join",
-                [join, &after.join].map(|join| join.as_ref().map(|join| format!("{} on {}", join.file, join.key))),
+                joins.map(|join| join.as_ref().map(|join| crate::input::tidy(&join.file))),
+                str::to_owned,
             );
+            if joins.iter().all(|join| join.is_some()) {
+                self.reread("the join's key", joins.map(|join| join.as_ref().map(|join| join.key.clone())), loose);
+            }
         }
-        self.reread("id", [id, &after.id].map(|id| (!id.is_empty()).then(|| id.join(", "))));
-        self.reread("time", [time, &after.time].map(|time| Some(time.clone())));
+        self.reread("id", [id, &after.id].map(|id| (!id.is_empty()).then(|| id.join(", "))), loose);
+        self.reread("time", [time, &after.time].map(|time| Some(time.clone())), loose);
         self.reread(
             "timezone",
-            [timezone, &after.timezone]
-                .map(|zone| Some(zone.iana_name().map_or_else(|| format!("{zone:?}"), str::to_owned))),
+            [timezone, &after.timezone].map(|zone| Some(crate::moment::zone_name(zone))),
+            str::to_owned,
         );
-        self.reread("cases_per_row", [cases_per_row.clone(), after.cases_per_row.clone()]);
-        self.looser_if(*only != after.only, format!("other rows are read: {only} → {}", after.only));
+        self.reread("cases_per_row", [cases_per_row.clone(), after.cases_per_row.clone()], loose);
+        self.rows_moved_if(*only != after.only, format!("other rows are read: {only} → {}", after.only));
+        self.moved("runs", [*runs, after.runs], |_, _| false, |runs| format!("{runs:?}").to_lowercase());
+        let show_crashed = |crashed: &CrashField| match crashed {
+            CrashField::Usual => "not set".to_owned(),
+            CrashField::Named(name) => quoted(name),
+            CrashField::None => "none".to_owned(),
+        };
+        let is_respelt = crashed.name().zip(after.crashed.name()).is_some_and(|(was, is)| loose(was) == loose(is));
+        if !is_respelt {
+            // Naming one of the usual fields, or any where there was none, can only turn more rows into crashes.
+            let is_stricter = |was: &CrashField, is: &CrashField| {
+                *was == CrashField::None
+                    || (*was == CrashField::Usual
+                        && (!is.replaces_usual() || (is.name().is_some() && !head.has_usual_crash_field())))
+            };
+            self.moved("crashed", [crashed.clone(), after.crashed.clone()], is_stricter, show_crashed);
+        }
         for field in after.may_blend.iter().filter(|field| !may_blend.iter().any(|own| loose(own) == loose(field))) {
             self.note(Direction::Looser, format!("rows with different values of {} may now be blended", quoted(field)));
         }
@@ -202,19 +251,39 @@ impl Edits {
         );
     }
 
+    fn layout(&mut self, layouts: [&Layout; 2]) {
+        let settings = layouts.map(|Layout { format, rows, sheets, encoding }| {
+            let listed = |names: &[String]| (!names.is_empty()).then(|| names.join(", "));
+            let format = format.map(|format| format.name().to_owned());
+            [format, listed(rows), listed(sheets), encoding.map(|encoding| encoding.name().to_owned())]
+        });
+        let [before, after] = settings;
+        for (key, (was, is)) in ["format", "rows", "sheet", "encoding"].into_iter().zip(before.into_iter().zip(after)) {
+            self.reread(key, [was, is], str::to_owned);
+        }
+    }
+
     fn strata(&mut self, before: &[Stratum], after: &Policy) {
         // The values make the cells, which `gate_edits` compares.
         for stratum @ Stratum { name, field, derive, default, values: _, reason: _ } in before {
             let Some(now) = same_stratum(stratum, after).map(|index| &after.strata[index]) else {
-                self.note(Direction::Looser, format!("results are no longer split by {}", quoted(name)));
+                self.rows_moved_if(true, format!("results are no longer split by {}", quoted(name)));
                 continue;
             };
-            self.reread(&format!("the field of {}", quoted(name)), [Some(field.clone()), Some(now.field.clone())]);
+            self.reread(
+                &format!("the field of {}", quoted(name)),
+                [Some(field.clone()), Some(now.field.clone())],
+                loose,
+            );
             self.reread(
                 &format!("the default of {}", quoted(name)),
                 [default, &now.default].map(|value| value.as_deref().map(str::to_owned)),
+                crate::text::fold,
             );
-            self.looser_if(*derive != now.derive, format!("the pattern or the buckets of {} changed", quoted(name)));
+            self.rows_moved_if(
+                *derive != now.derive,
+                format!("the pattern or the buckets of {} changed", quoted(name)),
+            );
         }
         for (_, added) in after
             .strata
@@ -262,6 +331,7 @@ impl Edits {
                     cell: Some(after.channel_cell(&now.channel)),
                     text,
                     line: Some(now.channel.span.line),
+                    moves_rows: false,
                 });
             };
             if now.step != *step {

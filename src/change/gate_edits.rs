@@ -23,7 +23,13 @@ pub fn of_gates(change: &Change, head: &Evaluation, today: Date) -> Vec<Edit> {
             for (direction, text, line) in of_cell(change, head, cell, rules, &after) {
                 if said.insert((cell, text.clone())) {
                     let text = if day == today { text } else { format!("{text}, from {day}") };
-                    edits.push(Edit { direction, cell: Some(base.grid.cells[cell].cell.clone()), text, line });
+                    edits.push(Edit {
+                        direction,
+                        cell: Some(base.grid.cells[cell].cell.clone()),
+                        text,
+                        line,
+                        moves_rows: false,
+                    });
                 }
             }
         }
@@ -54,6 +60,7 @@ fn of_new_cell(change: &Change, head: &Evaluation, gate: &Gate) -> Option<Edit> 
         cell: Some(gate.cell.clone()),
         text,
         line: Some(rule.span.line),
+        moves_rows: false,
     })
 }
 
@@ -163,9 +170,9 @@ fn of_rule((before, old): (&Policy, &Rule), after: &Policy, new: Option<&Rule>) 
 /// weights. The head's evidence is judged as the base's gate would have, and must not come out better now.
 fn changed_verdict(change: &Change, head: &Evaluation, gate: &Gate) -> Option<Edit> {
     let (base, standard) = (&change.base, gate.standard?);
-    let lane = head.tally.lanes[change.matching.measures[base.policy.rules[gate.rule].measure]?];
+    let measure = change.matching.measures[base.measure_id(gate)]?;
     let counts =
-        |member: usize| change.matching.cells[member].iter().map(|&cell| head.counts(cell, lane)).sum::<Counts>();
+        |member: usize| change.matching.cells[member].iter().map(|&cell| head.counts(cell, measure)).sum::<Counts>();
     let now: Vec<&Gate> = change.matching.successors(base, gate).into_iter().map(|index| &head.gates[index]).collect();
     let evidence = match &gate.evidence {
         Evidence::Cell(_) => Evidence::Cell(counts(gate.members[0])),
@@ -174,10 +181,9 @@ fn changed_verdict(change: &Change, head: &Evaluation, gate: &Gate) -> Option<Ed
             weights.iter().zip(&gate.members).map(|((weight, _), &member)| (*weight, counts(member))).collect(),
         ),
         Evidence::Judged(..) if now.iter().all(|gate| matches!(gate.evidence, Evidence::Judged(..))) => {
-            let people = [1, 2, 3].map(|offset| {
-                change.matching.cells[gate.members[0]].iter().map(|&cell| head.counts(cell, lane + offset)).sum()
-            });
-            Evidence::Judged(counts(gate.members[0]), people)
+            Evidence::Judged(
+                change.matching.cells[gate.members[0]].iter().map(|&cell| head.judged_counts(cell, measure)).sum(),
+            )
         }
         Evidence::Judged(..) => return None,
     };
@@ -195,6 +201,7 @@ fn changed_verdict(change: &Change, head: &Evaluation, gate: &Gate) -> Option<Ed
         cell: Some(gate.cell.clone()),
         text,
         line: Some(head.policy.rules[worst.rule].span.line),
+        moves_rows: false,
     })
 }
 

@@ -1,22 +1,25 @@
 //! Which strata, cells, outcomes and gates of the head are which of the base.
 
 use foldhash::HashMap;
+use index_vec::IndexVec;
 
 use crate::gates::{Evaluation, Gate, Role, Status};
+use crate::ids::MeasureId;
 use crate::policy::{Policy, Stratum};
 use crate::text::{fold, loose};
 
 #[derive(Debug, Default)]
 pub struct Matching {
     /// For each of the base's measures, the head's.
-    pub measures: Vec<Option<usize>>,
+    pub measures: IndexVec<MeasureId, Option<MeasureId>>,
     /// For each of the base's cells, the head's cells that hold its rows now. Several, if a stratum was added.
     pub cells: Vec<Vec<usize>>,
     /// For each cell of the base and of the head, a number that stands for its values in the strata that both have.
     pub shared: [Vec<u32>; 2],
-    base_numbers: u32,
+    /// For each such number, the base's cells that have it.
+    base_cells: Vec<Vec<usize>>,
     /// The head's gates by measure and cell.
-    head_gates: HashMap<(usize, usize), Vec<usize>>,
+    head_gates: HashMap<(MeasureId, usize), Vec<usize>>,
     /// For each of the head's gates, the same gate at the base.
     pub base_gates: Vec<Option<usize>>,
     /// For each of the head's gates, whether a new stratum split it from a gate that failed.
@@ -35,8 +38,8 @@ impl Matching {
     pub fn new(base: &Evaluation, head: &Evaluation) -> Self {
         let measures = base.policy.measures.iter().map(|measure| {
             let own = &head.policy.measures;
-            let renamed = || own.iter().position(|own| own.kind == measure.kind && own.question == measure.question);
-            own.iter().position(|own| own.is(measure.kind, &measure.outcome)).or_else(renamed)
+            let renamed = || own.position(|own| own.kind == measure.kind && own.question == measure.question);
+            own.position(|own| own.is(measure.kind, &measure.outcome)).or_else(renamed)
         });
         let strata = base
             .policy
@@ -64,9 +67,11 @@ impl Matching {
             by_number.iter_mut().for_each(|cells| cells.truncate(1));
         }
         let cells = shared[0].iter().map(|&number| by_number[number as usize].clone()).collect();
+        let mut base_cells = vec![Vec::new(); numbers.len()];
+        shared[0].iter().enumerate().for_each(|(cell, &number)| base_cells[number as usize].push(cell));
         let mut matching = Self {
             measures: measures.collect(),
-            base_numbers: shared[0].iter().max().map_or(0, |last| last + 1),
+            base_cells,
             cells,
             shared,
             head_gates: HashMap::default(),
@@ -96,9 +101,15 @@ impl Matching {
         matching
     }
 
-    /// Whether the base has nothing like one of the head's cells. The base's cells were numbered first.
+    /// Whether the base has nothing like one of the head's cells.
     pub fn is_new(&self, cell: usize) -> bool {
-        self.shared[1][cell] >= self.base_numbers
+        self.base_cells[self.shared[1][cell] as usize].is_empty()
+    }
+
+    /// The base's cell that is exactly the head's `cell`, neither split nor merged.
+    pub fn only_predecessor(&self, cell: usize) -> Option<usize> {
+        let [only] = self.base_cells[self.shared[1][cell] as usize][..] else { return None };
+        (self.cells[only] == [cell]).then_some(only)
     }
 
     /// The head's gates on the same outcome and any of the same rows as the base's `gate`.

@@ -1,12 +1,12 @@
 //! A change against its base: both sides evaluated the same way, and what differs between them.
 
+mod base_policy;
 mod covers;
 mod edits;
 mod gate_edits;
-mod git;
 mod matching;
 mod pairing;
-mod snapshot;
+mod relabelling;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -14,18 +14,18 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 pub use edits::{Direction, Edit};
-pub use git::Git;
 pub use matching::same_stratum;
 pub use pairing::{Named, Pairing, Shift};
 
 use crate::gates::{Evaluation, Gate, Status};
-use crate::input::{Folder, Input, Source, Tree};
+use crate::git::{Git, Snapshot};
+use crate::input::{Folder, Input, Source, Tree, content_hash, each_once};
+use crate::observe::Circumstances;
 use crate::policy::{FixCut, Policy};
 use crate::problem::{Problems, Result};
-use crate::tally::{Context, CutTally, Tally};
+use crate::tally::{CutTally, Keep, Order, Tally};
 use covers::Covered;
 use matching::Matching;
-use snapshot::Snapshot;
 
 /// What to compare with.
 #[derive(Clone, Debug)]
@@ -43,7 +43,8 @@ pub struct Base {
     policy: Option<Result<Policy, Problems>>,
     /// Results that are not committed.
     results: Option<Vec<Source>>,
-    policy_file: String,
+    /// The paths of the two policies, from the root.
+    policy_files: Vec<String>,
     text: String,
 }
 
@@ -76,7 +77,7 @@ pub struct Change {
 
 #[derive(Debug, PartialEq)]
 pub enum BaseResults {
-    /// The same bytes that the head reads, if under other names.
+    /// The same rows that the head reads, if in another order or under other names.
     Unchanged,
     Different,
     /// CI makes them.
@@ -92,14 +93,13 @@ impl Base {
         results: Option<&str>,
         now: Timestamp,
     ) -> Result<Self> {
-        let results = results.map(|glob| Folder(".".into()).find(&[glob.to_owned()])).transpose()?;
-        let policy_file = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let results = results.map(|glob| Folder::find_arguments(&[glob.to_owned()])).transpose()?;
         let Some(revision) = revision else {
             return Ok(Self {
                 snapshot: None,
                 policy: results.is_some().then(|| Ok(head.clone())),
                 results,
-                policy_file,
+                policy_files: Vec::new(),
                 text: String::new(),
             });
         };
@@ -109,10 +109,17 @@ impl Base {
             Revision::Commit(commit) => commit.clone(),
         };
         let mut snapshot = Snapshot::new(git, commit)?;
-        let document = snapshot.find_policy(&policy_file, &head.document)?;
+        let own_path = format!("{}{}", snapshot.folder, path.file_name().unwrap_or_default().display());
+        let found = base_policy::find(&snapshot, &own_path, &head.document)?;
+        let mut policy_files = vec![own_path];
+        if let Some(base_policy::BasePolicy { path, .. }) = &found {
+            snapshot.folder = path[..path.rfind('/').map_or(0, |slash| slash + 1)].to_owned();
+            policy_files.push(path.clone());
+        }
+        let document = found.map(|found| found.document);
         let text = document.iter().flatten().map(|document| document.text.as_str()).collect();
         let policy = document.map(|document| Policy::load(document?, now));
-        Ok(Self { snapshot: Some(snapshot), policy, results, policy_file, text })
+        Ok(Self { snapshot: Some(snapshot), policy, results, policy_files, text })
     }
 
     pub fn commit(&self) -> Option<&str> {
@@ -131,9 +138,11 @@ impl Base {
         now: Timestamp,
     ) -> Result<(Evaluation, Compared), Problems> {
         let (input, today) = (policy.results.input(folder)?, policy.day_of(now));
-        let mut context = Context::of(&policy, self.policy());
+        let circumstances = Circumstances::of(&policy, self.policy());
+        let new_cuts = circumstances.new_cuts.clone();
+        let mut order = Order { scheme: policy.scheme(), circumstances, keep: Keep::Totals };
         let Some(base) = self.policy() else {
-            let tally = Tally::of(&input, &policy, &context)?;
+            let tally = Tally::of(&input, order)?;
             let compared = match (&self.policy, &self.snapshot) {
                 (Some(Err(problems)), _) => {
                     Compared::Unreadable { reason: problems.summary(), text: self.text.clone() }
@@ -145,33 +154,26 @@ impl Base {
         };
         let tree = self.snapshot.as_ref().map_or(folder as &dyn Tree, |snapshot| snapshot);
         let base_input = self.input(base, tree);
-        context.keeps_cases =
-            matches!(base_input, Ok(Some(_))) && !policy.results.id.is_empty() && !base.results.id.is_empty();
+        let has_ids = !policy.results.id.is_empty() && !base.results.id.is_empty();
+        let keeps_cases = matches!(base_input, Ok(Some(_))) && has_ids;
+        order.keep = if keeps_cases { Keep::Cases } else { Keep::Totals };
         let under_base = |&cut: &usize| FixCut {
             selects: policy.fix_cuts[cut].selects.under(&base.strata),
             ..policy.fix_cuts[cut].clone()
         };
-        let base_context = Context {
-            coming_cuts: context.new_cuts.iter().map(under_base).collect(),
-            keeps_cases: context.keeps_cases,
-            ..Context::default()
-        };
+        let circumstances =
+            Circumstances { coming_cuts: new_cuts.iter().map(under_base).collect(), ..Circumstances::default() };
+        let base_order = Order { scheme: base.scheme(), circumstances, keep: order.keep };
         let is_unchanged =
             self.results.is_none() && matches!(&base_input, Ok(Some(base_input)) if is_same_input(base_input, &input));
-        let base_sources = base_input
-            .iter()
-            .flatten()
-            .filter(|_| self.results.is_none())
-            .flat_map(|input| input.sources.clone())
-            .collect::<Vec<_>>();
+        let committed = base_input.clone().ok().flatten().filter(|_| self.results.is_none());
         // If reading once for both fails, reading for each tells whose mistake it was.
-        let both =
-            is_unchanged.then(|| Tally::of_each(&input, &[(&policy, &context), (base, &base_context)]).ok()).flatten();
+        let both = is_unchanged.then(|| Tally::of_each(&input, vec![order.clone(), base_order.clone()]).ok()).flatten();
         let (tally, base_tally) = match both.and_then(|both| <[Tally; 2]>::try_from(both).ok()) {
             Some([tally, base_tally]) => (tally, Ok(Some(base_tally))),
             None => {
-                let read = |input: Option<Input>| input.map(|input| Tally::of(&input, base, &base_context)).transpose();
-                (Tally::of(&input, &policy, &context)?, base_input.map_err(Problems::from).and_then(read))
+                let read = |input: Option<Input>| input.map(|input| Tally::of(&input, base_order)).transpose();
+                (Tally::of(&input, order)?, base_input.map_err(Problems::from).and_then(read))
             }
         };
         let head = Evaluation::new(policy, tally, folder, today)?;
@@ -181,7 +183,7 @@ impl Base {
             Ok(Some(_)) if is_unchanged => BaseResults::Unchanged,
             Ok(Some(base))
                 if base.tally.fingerprint == head.tally.fingerprint
-                    && has_same_bytes(&base_sources, &input.sources) =>
+                    && committed.is_some_and(|committed| has_same_rows(&committed, &input)) =>
             {
                 BaseResults::Unchanged
             }
@@ -194,7 +196,9 @@ impl Base {
             .flatten()
             .map_or_else(|| Evaluation::empty(base.clone(), &likely_cells(base, &head), tree, today), Ok);
         let compared = match evaluated {
-            Ok(base) => Compared::Change(Box::new(self.compare(base, results, &head, context, today)?)),
+            Ok(base) => {
+                Compared::Change(Box::new(self.compare(base, results, &head, (new_cuts, keeps_cases), today)?))
+            }
             Err(problem) => Compared::Unreadable { reason: problem.summary(), text: self.text.clone() },
         };
         Ok((head, compared))
@@ -206,8 +210,7 @@ impl Base {
         for glob in base.results.files.iter().filter(|_| self.results.is_none()) {
             sources.extend(tree.matching(glob)?);
         }
-        sources.sort();
-        sources.dedup_by(|a, b| a.name == b.name);
+        let sources = each_once(sources);
         (!sources.is_empty()).then(|| base.results.input_from(sources, tree)).transpose()
     }
 
@@ -216,22 +219,22 @@ impl Base {
         base: Evaluation,
         results: BaseResults,
         head: &Evaluation,
-        context: Context,
+        (new_cuts, keeps_cases): (Vec<usize>, bool),
         today: jiff::civil::Date,
     ) -> Result<Change> {
         let matching = Matching::new(&base, head);
-        let is_paired = context.keeps_cases && matches!(results, BaseResults::Unchanged | BaseResults::Different);
-        let pairing = is_paired.then(|| Pairing::new(&base, head, &matching, &context.new_cuts)).transpose()?;
+        let is_paired = keeps_cases && matches!(results, BaseResults::Unchanged | BaseResults::Different);
+        let pairing = is_paired.then(|| Pairing::new(&base, head, &matching, &new_cuts));
         let covered = self
             .snapshot
             .as_ref()
-            .map(|snapshot| Covered::of(snapshot, &base.policy, &head.policy, &self.policy_file))
+            .map(|snapshot| Covered::of(snapshot, &base.policy, &head.policy, &self.policy_files))
             .transpose()?;
         let is_read = |source: &Source| base.tally.files.binary_search(&source.name).is_ok();
         let takes_in_no_old_file = |snapshot: &Snapshot| {
             let mut new_globs =
                 head.policy.results.files.iter().filter(|glob| !base.policy.results.files.contains(glob));
-            new_globs.all(|glob| snapshot.matching(glob).is_ok_and(|old| old.iter().all(is_read)))
+            new_globs.all(|glob| (snapshot as &dyn Tree).matching(glob).is_ok_and(|old| old.iter().all(is_read)))
         };
         let only_adds_files = !base.tally.files.is_empty()
             && base.tally.files.iter().all(|file| head.tally.files.binary_search(file).is_ok())
@@ -243,7 +246,7 @@ impl Base {
             matching,
             pairing,
             covered: covered.unwrap_or_default(),
-            new_cuts: context.new_cuts,
+            new_cuts,
             edits: Vec::new(),
         };
         change.edits = [edits::of_settings(&change, head), gate_edits::of_gates(&change, head, today)].concat();
@@ -280,27 +283,20 @@ impl Change {
     }
 }
 
+/// Whether the two read the very same files in the same way.
 fn is_same_input(a: &Input, b: &Input) -> bool {
     let files = |input: &Input| {
-        let joined = input.join.iter().flat_map(|(sources, _)| sources);
-        input
-            .sources
-            .iter()
-            .chain(joined)
-            .map(|source| (source.name.clone(), source.path.canonicalize().ok()))
-            .collect::<Vec<_>>()
+        let joined = input.join.iter().flat_map(|join| &join.sources);
+        let file = |source: &Source| Some((source.name.clone(), source.path()?.canonicalize().ok()?));
+        input.sources.iter().chain(joined).map(file).collect::<Option<Vec<_>>>()
     };
-    let key = |input: &Input| input.join.as_ref().map(|(_, key)| key.clone());
-    a.layout == b.layout && key(a) == key(b) && files(a) == files(b)
+    let key = |input: &Input| input.join.as_ref().map(|join| join.key.clone());
+    a.layout == b.layout && key(a) == key(b) && files(a).is_some_and(|own| Some(own) == files(b))
 }
 
-fn has_same_bytes(a: &[Source], b: &[Source]) -> bool {
-    let hash = |source: &Source| {
-        let mut hash = xxhash_rust::xxh3::Xxh3Default::new();
-        std::io::copy(&mut std::fs::File::open(&source.path).ok()?, &mut hash).ok().map(|_| hash.digest())
-    };
-    let hashes = |sources: &[Source]| sources.iter().map(hash).collect::<Option<std::collections::BTreeSet<u64>>>();
-    hashes(a).is_some_and(|a| Some(a) == hashes(b))
+/// A blank line or another order is not a rerun. Another time or another answer is, even with the same outcomes.
+fn has_same_rows(a: &Input, b: &Input) -> bool {
+    content_hash(a).is_ok_and(|own| Ok(own) == content_hash(b))
 }
 
 /// Cells that name every value that the base's strata can be assumed to have had: the head's, and those in its rules.

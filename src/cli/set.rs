@@ -101,8 +101,10 @@ pub fn sample(args: SampleArgs) -> Result<u8> {
     let seed = given
         .clone()
         .map_or_else(|| getrandom::u64().and_then(|high| Ok(format!("{high:016x}{:016x}", getrandom::u64()?))), Ok)?;
+    let mut export = args.export.input()?;
+    export.layout.encoding = export.layout.encoding.or(policy.results.layout.encoding);
     let request = Request {
-        export: &args.export.input()?,
+        export: &export,
         cap: args.cap,
         proportional: args.proportional,
         columns: &args.columns,
@@ -182,9 +184,9 @@ fn sample_text(manifest: &Manifest) -> String {
 
 pub fn audit(args: &PlanArgs) -> Result<u8> {
     let check = args.policy.check();
-    let gated = check.evaluate()?;
-    let input = gated.policy.results.input(&Folder::of(&check.policy))?;
-    args.format.print(&set::audit::audit(&gated.policy, &input, gated.tally.rows)?, audit_text)
+    let policy = check.load()?;
+    let input = policy.results.input(&Folder::of(&check.policy))?;
+    args.format.print(&set::audit::audit(&check.evaluate_input(policy, &input)?, &input)?, audit_text)
 }
 
 fn audit_text(audit: &Audit) -> String {

@@ -6,8 +6,8 @@ use anyhow::Result;
 use clap::Args;
 
 use super::Listing;
-use crate::change::Git;
-use crate::input::{Folder, Input, Layout, Tree, tidy};
+use crate::git::Git;
+use crate::input::{Folder, Input, JoinedFiles, Layout, TextEncoding, tidy};
 use crate::output;
 use crate::report::figures::picture;
 use crate::report::terminal::{BOLD, DIM, PLAIN, left, name, paint, right, table};
@@ -20,15 +20,18 @@ use crate::text::{counted, json, number, percent, printable};
 /// Files of rows, and where the rows are in them.
 #[derive(Args)]
 pub struct FileArgs {
-    /// JSON Lines, JSON, CSV, TSV, xlsx, Parquet, or an eval tool's own file; globs work too
+    /// JSON Lines, JSON, CSV, TSV, xlsx, Parquet, or an eval tool's own file; globs work too, and - is a pipe
     #[arg(required = true, value_name = "FILE")]
     files: Vec<String>,
-    /// Where the rows are inside a JSON document
+    /// The list that holds the rows of a JSON document; give it again for another
     #[arg(long, value_name = "PATH")]
-    rows: Option<String>,
-    /// The sheet of a workbook
+    rows: Vec<String>,
+    /// The sheet of a workbook; give it again for another
     #[arg(long, value_name = "NAME")]
-    sheet: Option<String>,
+    sheet: Vec<String>,
+    /// For text that is not UTF-8, such as windows-1252 or gbk
+    #[arg(long, value_name = "NAME", value_parser = |name: &str| crate::policy::encoding(name).ok_or(crate::policy::ENCODING_HELP))]
+    encoding: Option<TextEncoding>,
     /// Take more fields for each row from this file
     #[arg(long, value_name = "FILE")]
     join: Option<String>,
@@ -39,17 +42,17 @@ pub struct FileArgs {
 
 impl FileArgs {
     pub fn input(&self) -> Result<Input> {
-        let find = |globs: &[String]| Folder(".".into()).find(globs).map_err(|problem| problem.help("check the path"));
-        let join = self
-            .join
-            .as_ref()
-            .map(|file| find(std::slice::from_ref(file)))
-            .transpose()?
-            .map(|sources| (sources, self.key.clone()));
+        let find = |globs: &[String]| Folder::find_arguments(globs).map_err(|problem| problem.help("check the path"));
+        let joined = self.join.as_ref().map(|file| find(std::slice::from_ref(file))).transpose()?;
         Ok(Input {
             sources: find(&self.files)?,
-            layout: Layout { format: None, rows: self.rows.clone(), sheet: self.sheet.clone() },
-            join,
+            layout: Layout {
+                format: None,
+                rows: self.rows.clone(),
+                sheets: self.sheet.clone(),
+                encoding: self.encoding,
+            },
+            join: joined.map(|sources| JoinedFiles { sources, key: self.key.clone() }),
         })
     }
 }
@@ -116,7 +119,7 @@ fn split_text(split: &Split) -> String {
         format!("A case is one `{}`", split.id.join(", "))
     };
     let left_out = if split.left_out > 0 {
-        format!(" {} left out, with no outcome and no stratum.", counted(split.left_out, "row"))
+        format!(" {} left out as a totals line, a skipped test or an older run.", counted(split.left_out, "row"))
     } else {
         String::new()
     };

@@ -36,7 +36,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
 
 /// The gate's counts if the change's new cuts were not there.
 fn uncut(change: &Change, head: &Evaluation, gate: &Gate) -> Counts {
-    let lost = change.new_cuts_in(head, gate).map(|cut| cut.lanes[head.lane(gate)]);
+    let lost = change.new_cuts_in(head, gate).map(|cut| cut.measures[head.measure_id(gate)]);
     lost.fold(gate.evidence.total(), |counts, lost| lost.restored_to(counts))
 }
 

@@ -20,5 +20,11 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
             ..finding.next("Put the cases back, or add a fix cut if they predate a fix. For a new sample, accept this.")
         }
     };
-    pairing.removed.iter().map(finding).collect()
+    pairing
+        .losses
+        .iter()
+        .map(|(cell, loss)| (cell, &loss.failing))
+        .filter(|(_, failing)| failing.count > 0)
+        .map(finding)
+        .collect()
 }

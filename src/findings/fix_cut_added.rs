@@ -23,7 +23,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         head.gates.iter().zip(had).filter(|(gate, _)| gate.role != Role::Pool && gate.standard.is_some()).filter_map(
             |(gate, had)| {
                 let cuts: Vec<_> = change.new_cuts_in(head, gate).collect();
-                let dropped: u64 = cuts.iter().map(|cut| cut.lanes[head.lane(gate)].bad_rows).sum();
+                let dropped: u64 = cuts.iter().map(|cut| cut.measures[head.measure_id(gate)].bad_rows).sum();
                 let message = format!(
                     "a new fix cut drops {} of {}, and the base had {had}: it hides this change's own results",
                     counted(dropped, "bad row"),
@@ -62,5 +62,5 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
 fn bad_rows_at_base(change: &Change, head: &Evaluation, gate: &Gate) -> u64 {
     let base = &change.base;
     let replaced = base.cuts(gate).filter(|cut| !base.policy.fix_cuts[cut.cut].is_among(&head.policy.fix_cuts));
-    gate.evidence.total().bad_rows + replaced.map(|cut| cut.lanes[base.lane(gate)].bad_rows).sum::<u64>()
+    gate.evidence.total().bad_rows + replaced.map(|cut| cut.measures[base.measure_id(gate)].bad_rows).sum::<u64>()
 }

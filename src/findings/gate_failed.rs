@@ -30,7 +30,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         let finding = finding.next(next).at_line(head.policy.rules[gate.rule].span.line).exempt(exemption(
             facts,
             channel,
-            failed_before == Some(true),
+            failed_before == Some(true) && !has_more_bad_cases(facts, gate),
         ));
         Finding { new: failed_before.map(|failed| !failed), ..finding }
     };
@@ -51,4 +51,23 @@ fn exemption(facts: &Facts, channel: &str, failed_before: bool) -> Option<&'stat
     ]
     .into_iter()
     .find_map(|(applies, reason)| applies.then_some(reason))
+}
+
+/// One known failure must not switch zero tolerance off.
+fn has_more_bad_cases(facts: &Facts, gate: &Gate) -> bool {
+    let Some(change) = facts.change().filter(|_| gate.standard.is_some_and(|own| own.max_bad_cases.is_some())) else {
+        return false;
+    };
+    let is_a_pool = |gate: &Gate| gate.role == crate::gates::Role::Pool;
+    let bad_cases = |gate: &Gate| gate.evidence.labelled().bad_cases;
+    // A new stratum may have split the base's gate, and then its parts are counted together.
+    change.base.gates.iter().filter(|before| is_a_pool(before) == is_a_pool(gate) && before.status == Status::Fail).any(
+        |before| {
+            let now =
+                change.matching.successors(&change.base, before).into_iter().map(|index| &facts.head.gates[index]);
+            let now: Vec<&Gate> = now.filter(|own| is_a_pool(own) == is_a_pool(gate)).collect();
+            now.iter().any(|own| std::ptr::eq(*own, gate))
+                && now.into_iter().map(bad_cases).sum::<u64>() > bad_cases(before)
+        },
+    )
 }

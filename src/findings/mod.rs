@@ -3,6 +3,7 @@
 mod accept;
 mod base_notes;
 mod base_unreadable;
+mod cases_missing;
 mod clearance_lost;
 mod decision;
 mod evidence_not_fresh;
@@ -174,6 +175,7 @@ impl Facts<'_> {
 /// The findings, the decision for each channel, and the verdict.
 pub fn judge(facts: &Facts) -> Ruling {
     let mut findings: Vec<Finding> = BEFORE_DECISIONS.iter().flat_map(|find| find(facts)).collect();
+    findings.extend(cases_missing::find(facts, &findings));
     accept::apply(facts, &mut findings);
     let channels = decision::decide(facts, &findings);
     let mut ramps = ramp_not_earned::find(facts, &channels);

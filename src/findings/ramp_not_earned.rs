@@ -13,12 +13,17 @@ pub fn find(facts: &Facts, channels: &[Decided]) -> Vec<Finding> {
     let finding = |Decided { channel, decision, step, allowed }: &Decided| {
         let (standing, from, allowed) = (after.standing(channel)?, (*step)?, (*allowed)?);
         let was_cut = || head.gates_in(channel).any(|gate| change.new_cuts_in(head, gate).next().is_some());
+        let was_relabelled =
+            || !change.touches_agent() && head.gates_in(channel).any(|gate| change.is_lifted(head, gate));
         let why = match decision {
             _ if standing.step <= from => return None,
             Decision::Block => "the channel is blocked".to_owned(),
             Decision::Hold => "the channel is on hold".to_owned(),
             Decision::Ramp if standing.step > allowed => format!("its evidence allows only {}", exact_percent(allowed)),
             Decision::Ramp if was_cut() => "a new fix cut drops some of its rows in the same change".to_owned(),
+            Decision::Ramp if was_relabelled() => {
+                "it rests on failures that turned into passes in the same change".to_owned()
+            }
             Decision::Ramp => return None,
         };
         let message = format!("rises from {} to {}, but {why}", exact_percent(from), exact_percent(standing.step));
@@ -28,8 +33,10 @@ pub fn find(facts: &Facts, channels: &[Decided]) -> Vec<Finding> {
             Finding::blocking(Code::CanaryUnproved, message)
                 .next("If it needs live traffic to gather evidence, or is live already, accept this.")
         } else if *decision == Decision::Ramp && standing.step <= allowed {
-            Finding::blocking(Code::RampNotEarned, message)
-                .next("Merge the cut first, and raise the step in the next change.")
+            Finding::blocking(Code::RampNotEarned, message).next(format!(
+                "Merge the {} first, and raise the step in the next change.",
+                if was_cut() { "cut" } else { "new labels" }
+            ))
         } else {
             Finding::blocking(Code::RampNotEarned, message)
                 .next(format!("Set it to {} for now.", exact_percent(allowed)))

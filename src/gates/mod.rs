@@ -16,10 +16,11 @@ pub use status::{Estimate, Evidence, Standard, Status, holding_rate};
 pub use traffic::Traffic;
 
 use crate::cell::Cell;
+use crate::ids::{MeasureId, SeenCellId};
 use crate::input::Tree;
 use crate::policy::{Assignment, Grid, Kind, Measure, Policy, Rule, coverage, has_red_line};
 use crate::problem::{Problem, Problems, Result};
-use crate::tally::{CellTally, Counts, CutTally, Tally};
+use crate::tally::{ANY_MODEL_FIELD, CellTally, Counts, CutTally, JudgedCounts, Summary, Tally};
 use crate::text::{list, quoted, same};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -62,7 +63,7 @@ pub struct Evaluation {
     pub gates: Vec<Gate>,
     pub channels: Vec<Arc<str>>,
     /// For each cell, its place in the tally.
-    tallied: Vec<Option<usize>>,
+    tallied: Vec<Option<SeenCellId>>,
 }
 
 impl Policy {
@@ -95,7 +96,7 @@ impl Evaluation {
     /// The gates that a policy would have over `cells`, with no evidence. This is all there is of a base without results.
     pub fn empty(policy: Policy, cells: &[Vec<Arc<str>>], tree: &dyn Tree, today: Date) -> Result<Self> {
         let traffic = traffic::read(&policy, tree).ok().flatten();
-        let tally = Tally::empty(&policy);
+        let tally = Tally::default();
         let mut evaluation = Self::without_gates(policy, tally, traffic, cells)?;
         evaluation.assignment = evaluation.grid.assign(&evaluation.policy, today);
         evaluation.gates = evaluation.build_gates()?;
@@ -104,16 +105,17 @@ impl Evaluation {
 
     fn without_gates(policy: Policy, tally: Tally, traffic: Option<Traffic>, more: &[Vec<Arc<str>>]) -> Result<Self> {
         let (busy, idle): (Vec<_>, Vec<_>) = traffic.iter().flatten().partition(|(_, count)| *count > 0.0);
+        let with_rows: Vec<_> = tally.cells.iter().map(|own| own.cell.values()).collect();
         let occupied: Vec<_> =
-            tally.cells.iter().map(|cell| &cell.values[..]).chain(busy.iter().map(|(values, _)| &values[..])).collect();
+            with_rows.iter().map(Vec::as_slice).chain(busy.iter().map(|(values, _)| &values[..])).collect();
         let grid = Grid::new(
             &policy,
             &occupied,
             &idle.iter().map(|(values, _)| values).chain(more).map(Vec::as_slice).collect::<Vec<_>>(),
         )?;
         let mut tallied = vec![None; grid.cells.len()];
-        for (place, cell) in tally.cells.iter().enumerate() {
-            grid.find(&cell.values).into_iter().for_each(|index| tallied[index] = Some(place));
+        for (place, cell) in tally.cells.iter_enumerated() {
+            grid.find(&cell.cell.values()).into_iter().for_each(|index| tallied[index] = Some(place));
         }
         let traffic = traffic.map(|rows| {
             let mut counts = vec![0.0; grid.cells.len()];
@@ -130,14 +132,33 @@ impl Evaluation {
         Some(&self.tally.cells[self.tallied[cell]?])
     }
 
-    pub fn counts(&self, cell: usize, lane: usize) -> Counts {
-        self.cell_tally(cell).map(|cell| cell.lanes[lane]).unwrap_or_default()
+    pub fn counts(&self, cell: usize, measure: MeasureId) -> Counts {
+        self.cell_tally(cell).map(|cell| cell.measures[measure].counts()).unwrap_or_default()
+    }
+
+    pub fn judged_counts(&self, cell: usize, measure: MeasureId) -> JudgedCounts {
+        match self.cell_tally(cell).map(|cell| cell.measures[measure]) {
+            Some(Summary::Judged(judged)) => judged,
+            _ => JudgedCounts::default(),
+        }
+    }
+
+    /// Whether the rows have a field such as `error`.
+    pub fn has_usual_crash_field(&self) -> bool {
+        let is_usual = |leaf: &str| {
+            crate::policy::USUAL_CRASH_FIELDS.iter().any(|usual| crate::text::loose(usual) == crate::text::loose(leaf))
+        };
+        self.tally.receipt.columns.iter().any(|column| column.rsplit('.').next().is_some_and(is_usual))
+    }
+
+    pub fn has_rule_on(&self, cell: usize, measure: MeasureId) -> bool {
+        self.assignment[cell].iter().any(|&rule| self.policy.rules[rule].measure == measure)
     }
 
     /// A cell's cases that have a label for one of its rules' outcomes.
     pub fn scored_cases(&self, cell: usize) -> u64 {
-        let lanes = self.assignment[cell].iter().map(|&rule| self.tally.lanes[self.policy.rules[rule].measure]);
-        lanes.map(|lane| self.counts(cell, lane).cases).max().unwrap_or(0)
+        let measures = self.assignment[cell].iter().map(|&rule| self.policy.rules[rule].measure);
+        measures.map(|measure| self.counts(cell, measure).cases).max().unwrap_or(0)
     }
 
     /// The cases of `cells` with a scored row since their channel's `since`.
@@ -149,8 +170,8 @@ impl Evaluation {
         &self.policy.measures[self.policy.rules[gate.rule].measure]
     }
 
-    pub fn lane(&self, gate: &Gate) -> usize {
-        self.tally.lanes[self.policy.rules[gate.rule].measure]
+    pub fn measure_id(&self, gate: &Gate) -> MeasureId {
+        self.policy.rules[gate.rule].measure
     }
 
     pub fn channel_of<'a>(&self, gate: &'a Gate) -> &'a str {
@@ -208,10 +229,10 @@ impl Evaluation {
 
     fn cell_gate(&self, rule: usize, index: usize, role: Role) -> Gate {
         let measure = self.policy.rules[rule].measure;
-        let counts = |offset: usize| self.counts(index, self.tally.lanes[measure] + offset);
-        let is_judged = self.policy.measures[measure].question.checked_by.is_some();
-        let evidence =
-            if is_judged { Evidence::Judged(counts(0), [1, 2, 3].map(counts)) } else { Evidence::Cell(counts(0)) };
+        let evidence = match self.policy.measures[measure].question.checked_by {
+            Some(_) => Evidence::Judged(self.judged_counts(index, measure)),
+            None => Evidence::Cell(self.counts(index, measure)),
+        };
         let cell = self.grid.cells[index].cell.clone();
         self.gate(rule, role, (cell.to_string(), cell), vec![index], evidence)
     }
@@ -227,7 +248,7 @@ impl Evaluation {
             format!("{} + {} more", merged.take(2).collect::<Vec<_>>().join(" + "), members.len() - 2)
         };
         let label = if cell.0.is_empty() { merged } else { format!("{cell} / {merged}") };
-        let counts = |member: usize| self.counts(member, self.tally.lanes[measure]);
+        let counts = |member: usize| self.counts(member, measure);
         let evidence = match (self.policy.measures[measure].kind, &self.traffic) {
             (Kind::Threshold, Some(traffic)) => {
                 members.sort_by_key(|&member| traffic[member] == 0.0);
@@ -271,20 +292,33 @@ impl Evaluation {
     }
 
     fn refuse_blend(&self, gate: &Gate) -> Result<()> {
-        let mut seen = BTreeMap::<&str, BTreeSet<&str>>::new();
+        // `Model` in one file is `model` in another.
+        let mut seen = BTreeMap::<String, (&str, BTreeSet<&str>)>::new();
         for (field, values) in
             gate.members.iter().filter_map(|&cell| self.cell_tally(cell)).flat_map(|cell| &cell.watched)
         {
-            seen.entry(field).or_default().extend(values.iter().map(String::as_str));
+            seen.entry(crate::text::loose(field))
+                .or_insert((field, BTreeSet::new()))
+                .1
+                .extend(values.iter().map(String::as_str));
         }
-        let Some((field, values)) = seen.into_iter().find(|(_, values)| values.len() > 1) else { return Ok(()) };
-        let shown: Vec<_> = values.iter().take(5).map(quoted).collect();
+        let blended = seen.into_values().filter(|(_, values)| values.len() > 1);
+        let Some((field, values)) = blended.min_by_key(|(field, _)| *field == ANY_MODEL_FIELD) else { return Ok(()) };
         let first = crate::text::yaml(values.first().unwrap_or(&""));
-        Err(Problem::blended(format!("{} would blend rows whose {} is {}", gate.label, quoted(field), list(shown, 5)))
-            .in_file(&list(&self.tally.files, 1))
-            .help(format!(
-                "add `{field}` to `strata`, or pick one with `results.where: {{{field}: {first}}}`; if the field means something else, list it in `results.may_blend`"
-            )))
+        let (what, help) = match field {
+            ANY_MODEL_FIELD => {
+                ("model".to_owned(), "name the model's field alike in every file, and add it to `strata`".to_owned())
+            }
+            _ => (
+                quoted(field),
+                format!(
+                    "add `{field}` to `strata`, or pick one with `results.where: {{{field}: {first}}}`; if the field means something else, list it in `results.may_blend`"
+                ),
+            ),
+        };
+        let message =
+            format!("{} would blend rows whose {what} is {}", gate.label, list(values.iter().take(5).map(quoted), 5));
+        Err(Problem::blended(message).in_file(&list(&self.tally.files, 1)).help(help))
     }
 }
 

@@ -35,8 +35,8 @@ impl Standard {
                 needs.by_member = by_member;
                 needs.by_member.iter().sum()
             }),
-            Evidence::Judged(judge, people) => {
-                let checks = checks(self.kind, judge, people);
+            Evidence::Judged(judged) => {
+                let checks = checks(self.kind, judged);
                 needs.judged_rows =
                     least(MOST_FURTHER, |rows| owed == 0 && self.clears_judged(&with_rows(checks, rows as f64)));
                 least(MOST_FURTHER, |labels| self.clears_judged(&self.with_labels(checks, labels as f64)))

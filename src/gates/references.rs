@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::input::{Input, Survey, Tree};
-use crate::policy::{Kind, Measure, Policy, Question, Reference, ReferenceSource, Results, Stratum};
+use crate::policy::{Kind, Measure, Policy, Question, Reference, ReferenceSource, Results, Scheme, Stratum};
 use crate::problem::Problems;
-use crate::tally::{Context, Counts, Tally};
+use crate::tally::{Counts, Order, Tally};
 
 /// A score that is shown and never counted.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -43,7 +43,7 @@ pub fn score(reference: &Reference, policy: &Policy, tree: &dyn Tree) -> Result<
         .find(|id| id.iter().all(|field| has(field)))
         .unwrap_or_default();
     let results = Results { id, repeats: policy.results.repeats, ..Results::of_files(Vec::new()) };
-    let mut plain = Policy::new(results, vec![channel.clone().unwrap_or_else(|| Stratum::of_field("_file"))]);
+    let strata = [channel.clone().unwrap_or_else(|| Stratum::of_field("_file"))];
     let gated = policy
         .measures
         .iter()
@@ -56,9 +56,10 @@ pub fn score(reference: &Reference, policy: &Policy, tree: &dyn Tree) -> Result<
     let question = { questions }
         .find(|question| question.fields().into_iter().all(has))
         .unwrap_or_else(|| Question::of_field("correct"));
-    plain.measures.push(Measure { kind: Kind::Threshold, outcome: "correct".to_owned(), question });
-    let tally = Tally::of(&input, &plain, &Context::default())?;
-    let by_value: BTreeMap<_, _> = tally.cells.iter().map(|cell| (cell.values[0].to_string(), cell.lanes[0])).collect();
+    let measures = [Measure { kind: Kind::Threshold, outcome: "correct".to_owned(), question }];
+    let tally = Tally::of(&input, Order::totals(Scheme::plain(&results, &strata, &measures)))?;
+    let by_value: BTreeMap<_, _> =
+        tally.cells.iter().map(|own| (own.cell.to_string(), own.measures[0].counts())).collect();
     let scored = |name: String, counts: Counts| ReferenceScore {
         name,
         score: counts.bad_rate().map(|bad| 1.0 - bad),

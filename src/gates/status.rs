@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::policy::{DEFAULT_FLOOR, Kind};
 use crate::stats::{Bounds, Checks, Confidence, Interval, is_weighted_rate_under};
-use crate::tally::Counts;
+use crate::tally::{Counts, JudgedCounts};
 
 /// Where a gate stands, worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -57,8 +57,8 @@ pub enum Evidence {
     Pool(Vec<Counts>),
     /// A threshold's pool: the members that have traffic, each with its share of it.
     Weighted(Vec<(f64, Counts)>),
-    /// A model judge's answers, and people's labels where the judge's answer is good, bad and blank.
-    Judged(Counts, [Counts; 3]),
+    /// A model judge's answers, and people's labels on some of them.
+    Judged(JudgedCounts),
 }
 
 /// A rate of the outcome with its interval.
@@ -89,7 +89,7 @@ impl Evidence {
     /// The counts of all its cells together. For a judge, the judge's.
     pub fn total(&self) -> Counts {
         match self {
-            Evidence::Cell(counts) | Evidence::Judged(counts, _) => *counts,
+            Evidence::Cell(counts) | Evidence::Judged(JudgedCounts { judge: counts, .. }) => *counts,
             Evidence::Pool(members) => members.iter().copied().sum(),
             Evidence::Weighted(members) => members.iter().map(|(_, counts)| *counts).sum(),
         }
@@ -97,7 +97,7 @@ impl Evidence {
 
     /// What the floor and `max_bad_cases` count. For a judge, people's labels.
     pub fn labelled(&self) -> Counts {
-        if let Evidence::Judged(_, people) = self { people.iter().copied().sum() } else { self.total() }
+        if let Evidence::Judged(judged) = self { judged.people() } else { self.total() }
     }
 
     /// Members of a pool that have no case.
@@ -123,8 +123,8 @@ impl Evidence {
     /// The rate of the outcome, seen from `kind`'s side.
     pub fn estimate(&self, kind: Kind, bounds: Bounds, confidence: Confidence) -> Estimate {
         let total = self.total();
-        if let Evidence::Judged(judge, people) = self {
-            let (rate, interval) = checks(kind, judge, people).estimate(confidence).unzip();
+        if let Evidence::Judged(judged) = self {
+            let (rate, interval) = checks(kind, judged).estimate(confidence).unzip();
             return Estimate {
                 count: rate.unwrap_or(0.0) * total.cases as f64,
                 rate,
@@ -149,11 +149,11 @@ fn weighted(members: &[[f64; 3]]) -> (f64, f64) {
 }
 
 /// A judged outcome as the statistics take it. Index 0 is the judge's good answers.
-pub(super) fn checks(kind: Kind, judge: &Counts, people: &[Counts; 3]) -> Checks {
+pub(super) fn checks(kind: Kind, JudgedCounts { judge, where_good, where_bad, .. }: &JudgedCounts) -> Checks {
     Checks {
         judged: [judge.cases as f64 - judge.bad, judge.bad],
-        checked: [people[0].cases as f64, people[1].cases as f64],
-        yes: [holding(kind, &people[0]), holding(kind, &people[1])],
+        checked: [where_good.cases as f64, where_bad.cases as f64],
+        yes: [holding(kind, where_good), holding(kind, where_bad)],
     }
 }
 

@@ -3,7 +3,8 @@
 use base64::Engine;
 
 use super::event::{Event, is_commit, variable};
-use crate::change::{Git, Revision};
+use crate::change::Revision;
+use crate::git::Git;
 use crate::problem::{Problem, Result};
 
 pub fn find(event: &Event, git: &Result<Git>) -> Result<Option<Revision>> {
@@ -26,6 +27,10 @@ pub fn find(event: &Event, git: &Result<Git>) -> Result<Option<Revision>> {
     if git()?.root.join(".git/lfs/objects").is_dir() {
         // If this fails, the base's pointers are reported as unreadable results.
         let _ = online(git()?, &["lfs", "fetch", "origin", &commit]);
+    }
+    for (submodule, at_base) in git()?.moved_submodules(&commit)? {
+        // If this fails and the results are in there, they are reported as unreadable.
+        let _ = have(&submodule, &at_base);
     }
     Ok(Some(Revision::Commit(commit)))
 }
@@ -136,9 +141,9 @@ fn online(git: &Git, arguments: &[&str]) -> Result<()> {
                 .env(format!("GIT_CONFIG_KEY_{index}"), format!("http.{}/.extraheader", server.trim_end_matches('/')));
             command.env(format!("GIT_CONFIG_VALUE_{index}"), header).env("GIT_CONFIG_COUNT", (index + 1).to_string());
         }
-        if Git::output(&mut command).is_ok() {
+        if Git::run(&mut command).is_ok() {
             return Ok(());
         }
     }
-    Git::output(&mut command()).map(drop)
+    Git::run(&mut command()).map(drop)
 }

@@ -15,8 +15,8 @@ use jiff::Timestamp;
 
 pub use post::post;
 
-use crate::change::Git;
 use crate::check::Check;
+use crate::git::Git;
 use crate::input::Folder;
 use crate::problem::Problem;
 use crate::report::{Format, Report, markdown};

@@ -1,17 +1,25 @@
 //! `results.join`: more fields for each row, from another file.
 
+use std::collections::BTreeSet;
 use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
 
-use super::row::{Row, Sink, Taken};
-use super::{Field, Fields, Input, Source};
+use super::{Field, Fields, Input, Purpose, Row, Sink, Source, Taken, TextEncoding, readable, same_id};
 use crate::problem::{Problem, Result};
 use crate::text::quoted;
 
+/// The policy's `join`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Join {
     pub file: String,
+    pub key: String,
+}
+
+/// The same, once its files are found.
+#[derive(Clone, Debug)]
+pub struct JoinedFiles {
+    pub sources: Vec<Source>,
     pub key: String,
 }
 
@@ -22,43 +30,54 @@ pub struct Lookup {
     key: Field,
     id: Field,
     rows: HashMap<Box<[u8]>, Values>,
+    /// Each field's name. The other file may have a channel or a model that the results do not.
+    names: Vec<String>,
+    /// The columns that were read, as the file spells them.
+    pub columns: BTreeSet<String>,
 }
 
 impl Lookup {
-    pub fn read(sources: &[Source], key: &str, fields: &mut Fields) -> Result<Self> {
-        let mut lookup = Lookup { key: fields.want(key), id: fields.want("id"), rows: HashMap::default() };
-        Input::of(sources.to_vec()).read(fields, std::slice::from_mut(&mut lookup))?;
+    pub fn read(join: &JoinedFiles, encoding: Option<TextEncoding>, fields: &mut Fields) -> Result<Self> {
+        let mut lookup = Lookup {
+            key: fields.want(&join.key, Purpose::Named),
+            id: fields.want("id", Purpose::Optional),
+            rows: HashMap::default(),
+            names: Vec::new(),
+            columns: BTreeSet::new(),
+        };
+        let input = Input::in_encoding(join.sources.clone(), encoding);
+        lookup.columns = input.read(fields, std::slice::from_mut(&mut lookup))?.columns;
         if lookup.rows.is_empty() {
-            let problem = Problem::data(format!("no row has the join key {}", quoted(key)))
-                .help("`join.key` names a field of both files");
-            return Err(problem.in_file(sources.first().map_or("", |source| &source.name)));
+            let problem = Problem::data(format!("no row has the join key {}", quoted(&join.key)));
+            return Err(input.blame(problem.help("`join.key` names a field of both files")));
         }
         Ok(lookup)
     }
 
     /// Fills the fields that `row` lacks. A row with no partner stays as it is.
     pub fn complete(&self, row: &mut Row) {
-        row.marks.in_table = false;
         let key = [self.key, self.id].into_iter().map(|field| row.text(field)).find(|key| !key.is_empty());
-        for (field, value) in key.and_then(|key| self.rows.get(key)).into_iter().flatten() {
-            row.supply(*field, value);
+        let partner = key.and_then(|key| self.rows.get(&*same_id(key)));
+        for (field, value) in partner.into_iter().flatten() {
+            row.supply(&self.names[field.0], value);
         }
     }
 }
 
 impl Sink for Lookup {
     fn take(&mut self, row: &Row) -> Result<Taken> {
-        let key = row.text(self.key);
+        let fields = row.fields();
+        let key = readable(row.text(self.key), fields.name(self.key))?;
         if key.is_empty() {
             return Ok(Taken::Used);
         }
-        let values: Values = row.fields().all().filter_map(|field| Some((field, row.get(field)?.into()))).collect();
-        match self.rows.entry(key.into()) {
+        self.names.extend(fields.all().skip(self.names.len()).map(|field| fields.name(field).to_owned()));
+        let values: Values = fields.all().filter_map(|field| Some((field, row.get(field)?.into()))).collect();
+        match self.rows.entry(same_id(key.as_bytes()).into()) {
             Entry::Vacant(entry) => drop(entry.insert(values)),
             Entry::Occupied(entry) if *entry.get() == values => {}
             Entry::Occupied(_) => {
-                let message =
-                    format!("the join key {} is on two rows that differ", quoted(String::from_utf8_lossy(key)));
+                let message = format!("the join key {} is on two rows that differ", quoted(key));
                 return Err(Problem::data(message).help("keep one row for each key"));
             }
         }

@@ -1,105 +1,59 @@
 //! Files of any supported format, read as rows of the fields that were asked for.
+//!
+//! `formats` knows containers such as CSV and JSON. `tools` knows what each eval tool puts in them.
 
-mod cells;
-mod delimited;
+mod fields;
+mod file;
 mod files;
+mod formats;
 mod join;
-mod json;
-mod names;
-mod parquet;
-mod parquet_column;
+mod keys;
+mod layout;
+mod literal;
+mod part;
 mod row;
-mod scan;
 mod stream;
 mod survey;
-mod table;
 mod tools;
 mod values;
-mod workers;
-mod xlsx;
-
-use std::io::Read;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+mod worker;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-pub use files::{Folder, Globs, Source, Tree, split_fixed, tidy};
-pub use join::Join;
-pub use names::{Field, Fields};
-pub use row::{Row, Sink, Taken};
+pub use fields::{Field, Fields, Purpose};
+pub use files::{
+    Content, Entry, EntryKind, Folder, Globs, Identity, Source, Spool, Tree, each_once, path_text, split_fixed, tidy,
+};
+pub use formats::header::TITLE_LIMIT;
+pub use join::{Join, JoinedFiles};
+pub use layout::{FileFormat, Layout, TextEncoding};
+pub use literal::Literal;
+pub use part::Part;
+pub use row::{Appearance, Origin, Row};
 pub use stream::decoded;
-pub use survey::{Column, Survey};
-pub use values::{Answer, answer, count, is_blank, number, plain_answer, utf8};
-pub use workers::LeftOut;
+pub use survey::{Column, Survey, content_hash};
+pub use values::{
+    Answer, TotalsWord, answer, count, intact, is_blank, number, plain_answer, readable, same_id, totals_word,
+};
+pub use worker::{Receipt, Sink, Taken};
 
 use crate::problem::{Problem, Result};
+use crate::text::list;
 use crate::threads;
+use file::OpenFile;
 use join::Lookup;
-use workers::Worker;
+use worker::{Flow, Halt, Worker};
 
 /// Files up to this size go to one thread each; larger ones are shared by all.
 const SMALL_FILE_BYTES: u64 = 1 << 20;
 const PROGRESS_FROM_BYTES: u64 = 64 << 20;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Format {
-    JsonLines,
-    Json,
-    Csv,
-    Tsv,
-    Xlsx,
-    Parquet,
-    Tool(&'static str),
-}
-
-impl Format {
-    pub fn by_name() -> Vec<(&'static str, Format)> {
-        use Format::*;
-        let plain =
-            [("jsonl", JsonLines), ("json", Json), ("csv", Csv), ("tsv", Tsv), ("xlsx", Xlsx), ("parquet", Parquet)];
-        plain.into_iter().chain(tools::NAMES.iter().map(|name| (*name, Tool(name)))).collect()
-    }
-}
-
-/// What a policy may say about where the rows are in its files.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Layout {
-    pub format: Option<Format>,
-    pub rows: Option<String>,
-    pub sheet: Option<String>,
-}
-
-impl Layout {
-    /// Whether a file may be read as `tool`'s. Naming a plain format turns the tools' readers off.
-    fn allows(&self, tool: &str) -> bool {
-        self.format.is_none_or(|format| matches!(format, Format::Tool(name) if name == tool))
-    }
-
-    /// Refuses to read a file as plain rows when it was said to be a tool's.
-    fn allow_plain(&self) -> Result<()> {
-        match self.format {
-            Some(Format::Tool(tool)) => {
-                Err(Problem::data(format!("this is not a file of {tool}")).help("remove `format`, or correct it"))
-            }
-            _ => Ok(()),
-        }
-    }
-}
 
 /// Files, and how to read them.
 #[derive(Clone, Debug, Default)]
 pub struct Input {
     pub sources: Vec<Source>,
     pub layout: Layout,
-    /// The files to join, and the key.
-    pub join: Option<(Vec<Source>, String)>,
-}
-
-/// One file being read.
-struct Job<'a> {
-    source: &'a Source,
-    layout: &'a Layout,
-    progress: &'a ProgressBar,
+    pub join: Option<JoinedFiles>,
 }
 
 impl Input {
@@ -107,30 +61,61 @@ impl Input {
         Self { sources, ..Self::default() }
     }
 
+    /// Other files, saved by the same people, and so in the same encoding.
+    pub fn in_encoding(sources: Vec<Source>, encoding: Option<TextEncoding>) -> Self {
+        Self { layout: Layout { encoding, ..Layout::default() }, ..Self::of(sources) }
+    }
+
+    fn without_join(&self) -> Input {
+        Input { join: None, ..self.clone() }
+    }
+
+    /// The joined files on their own.
+    fn joined(&self) -> Option<Input> {
+        Some(Input::in_encoding(self.join.as_ref()?.sources.clone(), self.layout.encoding))
+    }
+
+    /// Names these files as the place of `problem`.
+    pub fn blame(&self, problem: Problem) -> Problem {
+        match &self.sources[..] {
+            [] => problem,
+            sources => problem.in_file(&list(sources.iter().map(|source| &source.name), 1)),
+        }
+    }
+
     /// Gives every row to one of `sinks`, using a thread for each.
-    pub fn read<S: Sink>(&self, fields: &Fields, sinks: &mut [S]) -> Result<LeftOut> {
+    pub fn read<S: Sink>(&self, fields: &Fields, sinks: &mut [S]) -> Result<Receipt> {
         let mut fields = fields.clone();
-        let join = self.join.as_ref().map(|(sources, key)| Lookup::read(sources, key, &mut fields)).transpose()?;
+        let join = self.join.as_ref().map(|join| Lookup::read(join, self.layout.encoding, &mut fields)).transpose()?;
         let mut workers: Vec<_> =
             sinks.iter_mut().map(|sink| Worker::new(fields.clone(), sink, join.as_ref())).collect();
-        let sized: Vec<_> =
-            self.sources.iter().map(|source| (source, source.path.metadata().map_or(0, |file| file.len()))).collect();
+        if let Err(Halt::Problem(problem)) = self.read_files(&mut workers) {
+            return Err(problem);
+        }
+        let mut receipt = workers.into_iter().map(Worker::finish).fold(Receipt::default(), Receipt::merge);
+        receipt.columns.extend(join.into_iter().flat_map(|join| join.columns));
+        Ok(receipt)
+    }
+
+    fn read_files(&self, workers: &mut [Worker]) -> Flow {
+        let sized: Vec<_> = self.sources.iter().map(|source| (source, source.size())).collect();
         let progress = progress(sized.iter().map(|(_, size)| size).sum());
         let read = |source: &Source, workers: &mut [Worker]| {
-            workers.iter_mut().for_each(|worker| worker.begin_file(source));
-            Job { source, layout: &self.layout, progress: &progress }
-                .read(workers)
-                .map_err(|problem| problem.in_file(&source.name))
+            let open = || OpenFile::new(source, &self.layout, &progress);
+            match open().map_err(Halt::from).and_then(|file| file.read(workers)) {
+                Err(Halt::Problem(problem)) => Err(problem.in_file(&source.name).into()),
+                flow => flow,
+            }
         };
-        for run in sized.chunk_by(|a, b| a.1.max(b.1) <= SMALL_FILE_BYTES) {
-            match run {
-                [(source, _)] => read(source, &mut workers)?,
-                _ => threads::share(&mut workers, run.iter().map(Ok), |worker, (source, _)| {
+        for neighbours in sized.chunk_by(|a, b| a.1.max(b.1) <= SMALL_FILE_BYTES) {
+            match neighbours {
+                [(source, _)] => read(source, workers)?,
+                small => threads::share(workers, small.iter().map(Ok), |worker, (source, _)| {
                     read(source, std::slice::from_mut(worker))
                 })?,
             }
         }
-        Ok(workers.into_iter().map(Worker::finish).fold(LeftOut::default(), LeftOut::merge))
+        Ok(())
     }
 }
 
@@ -144,65 +129,11 @@ fn progress(bytes: u64) -> ProgressBar {
     }
 }
 
-impl Job<'_> {
-    fn open(&self) -> Result<stream::Stream> {
-        stream::open(&self.source.path, self.progress)
-    }
-
-    /// For a pass that only looks ahead, and so is no progress.
-    fn preview(&self) -> Result<stream::Stream> {
-        stream::open(&self.source.path, &ProgressBar::hidden())
-    }
-
-    fn extension(&self) -> String {
-        let name = self.source.file_name().to_lowercase();
-        name.trim_end_matches(".gz").rsplit_once('.').map(|(_, extension)| extension.to_owned()).unwrap_or_default()
-    }
-
-    /// Chooses the reader by the file's first bytes. The extension only settles what those leave open.
-    fn read(&self, workers: &mut [Worker]) -> Result<()> {
-        let mut head = Vec::new();
-        self.preview()?.take(512).read_to_end(&mut head)?;
-        let refuse = |message: &str, help: &str| Err(Problem::data(message).help(help));
-        let is_table = matches!(self.layout.format, Some(Format::Csv | Format::Tsv))
-            || matches!(&*self.extension(), "csv" | "tsv");
-        let is_json =
-            matches!(self.layout.format, Some(Format::Json | Format::JsonLines)) || self.extension().contains("json");
-        match head.trim_ascii_start() {
-            [] if head.len() < 512 => {
-                refuse("the file is empty, so it has no rows", "run the evals again, or remove the file")
-            }
-            start if start.starts_with(b"version https://git-lfs") => refuse(
-                "this is a Git LFS pointer, not the results",
-                "run `git lfs pull`; in a workflow, give actions/checkout `lfs: true`",
-            ),
-            [b'P', b'K', 3, 4, ..] if tools::inspect::is_log(self) => tools::inspect::read_zip(self, workers),
-            [b'P', b'K', 3, 4, ..] => self.guarded(|| xlsx::read(self, workers)),
-            [b'P', b'A', b'R', b'1', ..] => self.guarded(|| parquet::read(self, workers)),
-            [0xd0, 0xcf, 0x11, 0xe0, ..] => {
-                refuse("this is an old or password-protected workbook", "save it as .xlsx, without a password")
-            }
-            start if memchr::memchr_iter(0, start).count() > 2 => {
-                refuse("this is not text, xlsx or Parquet", "if it is text, save it as UTF-8")
-            }
-            _ if matches!(self.layout.format, Some(Format::Xlsx | Format::Parquet)) => {
-                refuse("this file is text", "remove `format`, or correct it")
-            }
-            [b'{', b'"', ..] => json::read(self, workers),
-            [b'{' | b'[', ..] if !is_table => json::read(self, workers),
-            [b'<', ..] if !is_table => tools::junit::read(self, workers),
-            _ if is_json && !is_table => json::read(self, workers),
-            _ => delimited::read(self, workers),
-        }
-    }
-
-    /// The libraries for binary formats can panic on a damaged file.
-    fn guarded(&self, read: impl FnOnce() -> Result<()>) -> Result<()> {
-        self.layout.allow_plain()?;
-        catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(damaged("its structure is not valid")))
-    }
-}
-
 fn damaged(reason: impl std::fmt::Display) -> Problem {
     Problem::data(format!("the file is damaged: {reason}")).help("write or export it again")
+}
+
+fn unfinished(reason: impl std::fmt::Display) -> Problem {
+    Problem::data(format!("this run is unfinished: {reason}"))
+        .help("part of a run can hide failures; run the evals again, to the end")
 }

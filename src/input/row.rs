@@ -3,37 +3,35 @@
 use std::sync::Arc;
 
 use super::Source;
-use super::names::{Field, Fields, Key, Names, Sole};
+use super::fields::{Field, Fields, Purpose};
+use super::keys::{Key, Keys, Target};
+use super::part::Part;
 use super::stream::Chunk;
 use crate::problem::{Problem, Result};
 use crate::text::quoted;
 
-/// What takes rows. Each thread has its own.
-pub trait Sink: Send {
-    fn take(&mut self, row: &Row) -> Result<Taken>;
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Taken {
-    Used,
-    /// Not a result at all, such as a sheet's `Total` line. The report says so.
-    LeftOut,
-}
-
 /// What a reader knows about a row beyond its fields.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Marks {
+pub struct Clues {
     pub crashed: bool,
-    /// A score between 0 and 1 is a tool's partial credit.
-    pub graded: bool,
+    /// It came through a tool's reader, so a score between 0 and 1 is partial credit.
+    pub from_tool: bool,
     /// The tool gave no verdict of its own, and has several scorers.
     pub several_scorers: bool,
-    /// It is from a table, so a field that it lacks is a column that the whole file lacks.
-    pub in_table: bool,
-    /// It looks like a table's `Total` line.
-    pub summary: bool,
     /// The table's separator leaves commas free to be decimal points.
     pub decimal_comma: bool,
+    pub appearance: Appearance,
+}
+
+/// What a row looks like as a whole.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Appearance {
+    #[default]
+    Plain,
+    /// It has no value at all, wanted or not.
+    Blank,
+    Totals,
+    SkippedTest,
 }
 
 /// Where a value comes from. Of two values for one field, the earlier origin wins.
@@ -42,10 +40,19 @@ pub enum Origin {
     Own,
     Metadata,
     Variables,
-    /// What a tool's reader offers when the case has nothing of its own.
+    /// What is around the row: a folder named like `channel=web`, or the head of its document.
+    Surroundings,
+    /// What a reader offers when the case has nothing of its own.
     Fallback,
     /// A tool's record as it stands.
     Raw,
+}
+
+impl Origin {
+    #[inline(always)]
+    fn rank(self, is_exact: bool) -> u8 {
+        self as u8 * 2 + u8::from(!is_exact)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -53,6 +60,7 @@ struct Slot {
     start: u32,
     end: u32,
     is_borrowed: bool,
+    /// The lower rank wins.
     rank: u8,
     /// Two keys of the same rank gave different values.
     clashes: bool,
@@ -61,19 +69,25 @@ struct Slot {
 const ABSENT: Slot = Slot { start: 0, end: 0, is_borrowed: false, rank: u8::MAX, clashes: false };
 
 pub struct Row {
-    pub names: Names,
-    pub marks: Marks,
+    pub keys: Keys,
+    pub clues: Clues,
     /// The origin of the values being set.
     pub origin: Origin,
+    pub part: Arc<Part>,
+    /// The suite or task within which its id names one case. Mostly empty.
+    pub scope: String,
     /// The chunk being read. A value that lies in it is not copied.
     chunk: Arc<Vec<u8>>,
-    /// Its address and length.
-    chunk_range: (usize, usize),
+    chunk_address: usize,
+    chunk_length: usize,
     text: Vec<u8>,
     slots: Vec<Slot>,
     any_clash: bool,
-    /// The text's length and the slots once the file's own fields are set.
-    file: (usize, Vec<Slot>),
+    /// What every row of the file starts from.
+    file_text_length: usize,
+    file_slots: Vec<Slot>,
+    /// The id and the strata.
+    placing: Vec<Field>,
 }
 
 impl Row {
@@ -81,17 +95,21 @@ impl Row {
         // The spare room keeps two threads' slots off one cache line.
         let mut slots = Vec::with_capacity(fields.all().len() + 16);
         slots.resize(fields.all().len(), ABSENT);
-        let (names, file) = (Names::new(fields), (0, slots.clone()));
         Self {
-            names,
-            marks: Marks::default(),
+            placing: fields.all().filter(|&field| fields.purpose(field) <= Purpose::Stratum).collect(),
+            keys: Keys::new(fields),
+            clues: Clues::default(),
             origin: Origin::Own,
+            part: Arc::default(),
+            scope: String::new(),
             chunk: Arc::default(),
-            chunk_range: (0, 0),
+            chunk_address: 0,
+            chunk_length: 0,
             text: Vec::new(),
+            file_text_length: 0,
+            file_slots: slots.clone(),
             slots,
             any_clash: false,
-            file,
         }
     }
 
@@ -114,78 +132,111 @@ impl Row {
         fields.iter().any(|field| self.slots[field.0].rank != ABSENT.rank)
     }
 
+    /// Whether the field's value has this origin or an earlier one.
+    #[inline(always)]
+    pub fn has_from(&self, field: Field, origin: Origin) -> bool {
+        self.slots.get(field.0).is_some_and(|slot| slot.rank <= origin.rank(false))
+    }
+
+    /// Whether the row itself gives no id and no stratum, and so may be something else than a result.
+    #[inline(always)]
+    pub(super) fn is_unplaced(&self) -> bool {
+        let is_given = |field: &Field| {
+            let slot = &self.slots[field.0];
+            slot.end > slot.start && slot.rank < Origin::Surroundings.rank(true)
+        };
+        !self.placing.iter().any(is_given) && !self.placing.is_empty()
+    }
+
     pub fn fields(&self) -> &Fields {
-        &self.names.fields
+        &self.keys.fields
     }
 
     pub(super) fn borrow_from(&mut self, chunk: &Chunk) {
-        (self.chunk, self.chunk_range) = (chunk.bytes.clone(), (chunk.bytes.as_ptr().addr(), chunk.bytes.len()));
+        self.chunk = chunk.bytes.clone();
+        self.chunk_address = chunk.bytes.as_ptr().addr();
+        self.chunk_length = chunk.bytes.len();
     }
 
     pub(super) fn begin_file(&mut self, source: &Source) {
-        self.file = (0, vec![ABSENT; self.slots.len()]);
+        self.file_text_length = 0;
+        self.file_slots = vec![ABSENT; self.fields().all().len()];
         self.clear();
         self.put(Origin::Fallback, "_file", source.file_name());
         self.put(Origin::Fallback, "_path", &source.name);
-        self.file = (self.text.len(), self.slots.clone());
+        // The innermost folder comes first, and wins.
+        let mut named = foldhash::HashSet::default();
+        for (name, value) in source.folder_fields().filter(|(name, _)| named.insert(name.clone())) {
+            self.put(Origin::Surroundings, &name, value);
+        }
+        self.keep_for_the_file();
+    }
+
+    /// Gives the fields that are set now to every further row of the file.
+    pub(super) fn keep_for_the_file(&mut self) {
+        self.file_text_length = self.text.len();
+        self.file_slots.clone_from(&self.slots);
+        self.clear();
     }
 
     #[inline]
     pub fn clear(&mut self) {
-        self.text.truncate(self.file.0);
-        self.slots.clone_from(&self.file.1);
-        (self.marks, self.origin, self.any_clash) = (Marks::default(), Origin::Own, false);
+        self.text.truncate(self.file_text_length);
+        self.slots.clone_from(&self.file_slots);
+        self.scope.clear();
+        self.clues = Clues::default();
+        self.origin = Origin::Own;
+        self.any_clash = false;
     }
 
     #[inline(always)]
     pub fn set(&mut self, key: Key, value: &[u8]) {
-        if !self.names.fills(key).is_empty() {
-            self.set_trimmed(key, self.names.sole(key), value.trim_ascii());
+        if !self.keys.targets(key).is_empty() {
+            self.set_trimmed(key, self.keys.sole_target(key), value.trim_ascii());
         }
     }
 
+    /// `sole_target` is the key's, looked up beforehand.
     #[inline(always)]
-    pub fn set_trimmed(&mut self, key: Key, sole: Sole, value: &[u8]) {
-        let start = value.as_ptr().addr().wrapping_sub(self.chunk_range.0);
-        match sole {
-            Some((field, exact))
-                if start < self.chunk_range.1
-                    && self.slots.get(field.0).is_some_and(|slot| slot.rank == ABSENT.rank) =>
-            {
-                let (start, end, rank) = (start as u32, (start + value.len()) as u32, self.rank(exact));
-                self.slots[field.0] = Slot { start, end, is_borrowed: true, rank, clashes: false };
+    pub fn set_trimmed(&mut self, key: Key, sole_target: Option<Target>, value: &[u8]) {
+        let start = value.as_ptr().addr().wrapping_sub(self.chunk_address);
+        let is_free = |field: Field| self.slots.get(field.0).is_some_and(|slot| slot.rank == ABSENT.rank);
+        match sole_target {
+            Some(Target { field, is_exact }) if start < self.chunk_length && is_free(field) => {
+                let end = (start + value.len()) as u32;
+                let rank = self.origin.rank(is_exact);
+                self.slots[field.0] = Slot { start: start as u32, end, is_borrowed: true, rank, clashes: false };
             }
             _ => self.copy(key, value),
         }
     }
 
-    #[inline(always)]
-    fn rank(&self, is_exact: bool) -> u8 {
-        self.origin as u8 * 2 + u8::from(!is_exact)
-    }
-
     fn copy(&mut self, key: Key, value: &[u8]) {
-        for index in 0..self.names.fills(key).len() {
-            let (field, exact) = self.names.fills(key)[index];
+        for index in 0..self.keys.targets(key).len() {
+            let Target { field, is_exact } = self.keys.targets(key)[index];
             // `_file` matches `file` loosely, which no one means.
-            if exact || self.origin != Origin::Fallback || !self.names.is_reserved(key) {
-                self.fill(field, self.rank(exact), value);
+            if is_exact || self.origin != Origin::Fallback || !self.keys.is_reserved(key) {
+                self.fill(field, self.origin.rank(is_exact), value);
             }
         }
     }
 
     /// Sets a top-level field by name.
     pub fn put(&mut self, origin: Origin, name: &str, value: impl AsRef<[u8]>) {
-        let key = self.names.child(Key::ROOT, name.as_bytes());
+        let key = self.keys.child(Key::ROOT, name.as_bytes());
         self.origin = origin;
         self.set(key, value.as_ref());
     }
 
-    /// Gives `field` a value if it has none.
-    pub(super) fn supply(&mut self, field: Field, value: &[u8]) {
-        if self.text(field).is_empty() {
-            self.slots[field.0] = ABSENT;
-            self.fill(field, 0, value);
+    /// Gives the field `name` a value if it has none.
+    pub(super) fn supply(&mut self, name: &str, value: &[u8]) {
+        let key = self.keys.child(Key::ROOT, name.as_bytes());
+        for index in 0..self.keys.targets(key).len() {
+            let Target { field, is_exact } = self.keys.targets(key)[index];
+            if is_exact && self.text(field).is_empty() {
+                self.slots.get_mut(field.0).into_iter().for_each(|slot| *slot = ABSENT);
+                self.fill(field, Origin::Own.rank(true), value);
+            }
         }
     }
 
@@ -193,27 +244,26 @@ impl Row {
     fn fill(&mut self, field: Field, rank: u8, value: &[u8]) {
         if field.0 >= self.slots.len() {
             self.slots.resize(field.0 + 1, ABSENT);
+            self.file_slots.resize(field.0 + 1, ABSENT);
         }
         let held = self.slots[field.0].rank;
         if rank < held {
             let start = self.text.len() as u32;
             self.text.extend_from_slice(value);
             self.slots[field.0] = Slot { start, end: self.text.len() as u32, is_borrowed: false, rank, clashes: false };
-        } else if rank == held && self.text(field) != value && !self.names.is_open() {
-            (self.slots[field.0].clashes, self.any_clash) = (true, true);
+        } else if rank == held && self.text(field) != value && !self.fields().is_open() {
+            self.slots[field.0].clashes = true;
+            self.any_clash = true;
         }
     }
 
     /// Refuses a row that gives one field two values.
     #[inline]
     pub(super) fn check(&self) -> Result<()> {
-        match self.any_clash.then(|| self.slots.iter().position(|slot| slot.clashes)).flatten() {
-            None => Ok(()),
-            Some(field) => Err(Problem::data(format!(
-                "{} is given twice, with different values",
-                quoted(self.fields().name(Field(field)))
-            ))
-            .help("remove or rename one of the two")),
-        }
+        let clash = self.any_clash.then(|| self.slots.iter().position(|slot| slot.clashes)).flatten();
+        let Some(field) = clash else { return Ok(()) };
+        let name = quoted(self.fields().name(Field(field)));
+        Err(Problem::data(format!("{name} is given twice, with different values"))
+            .help("remove or rename one of the two"))
     }
 }

@@ -1,12 +1,12 @@
 //! A file as a stream of UTF-8 text, cut into chunks of whole rows.
 
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::Path;
 use std::sync::Arc;
 
 use indicatif::ProgressBar;
 
+use super::files::Handle;
+use super::layout::TextEncoding;
 use crate::problem::{Position, Problem, Result};
 
 /// Small enough to stay in a core's cache between being read and being parsed.
@@ -17,19 +17,20 @@ pub const MOST_ROW_BYTES: usize = 64 << 20;
 
 pub type Stream = Box<dyn Read + Send>;
 
-/// UTF-8 without a byte order mark, from UTF-8 or marked UTF-16.
-pub fn decoded<R: Read>(bytes: R) -> impl Read {
-    encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
+/// UTF-8 without a byte order mark. The bytes are in the encoding that their mark names, else `encoding`, else UTF-8.
+pub fn decoded<R: Read>(bytes: R, encoding: Option<TextEncoding>) -> impl Read {
+    let encoding = encoding.filter(|encoding| *encoding != encoding_rs::UTF_8);
+    let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
+    decoder.encoding(encoding).bom_override(true).utf8_passthru(encoding.is_none()).strip_bom(true).build(bytes)
 }
 
-pub fn open(path: &Path, progress: &ProgressBar) -> Result<Stream> {
-    let file = File::open(path)?;
-    let left = most_unpacked(file.metadata()?.len());
-    let mut file = BufReader::new(progress.wrap_read(file));
-    Ok(if file.fill_buf()?.starts_with(&[0x1f, 0x8b]) {
-        Box::new(decoded(Limited { bytes: flate2::bufread::MultiGzDecoder::new(file), left }))
+pub fn open(bytes: Handle, encoding: Option<TextEncoding>, progress: &ProgressBar) -> Result<Stream> {
+    let left = most_unpacked(bytes.size());
+    let mut bytes = BufReader::new(progress.wrap_read(bytes));
+    Ok(if bytes.fill_buf()?.starts_with(&[0x1f, 0x8b]) {
+        Box::new(decoded(Limited { bytes: flate2::bufread::MultiGzDecoder::new(bytes), left }, encoding))
     } else {
-        Box::new(decoded(file))
+        Box::new(decoded(bytes, encoding))
     })
 }
 

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::{Answer, Fields, Input, Row, Sink, Taken, answer, is_blank, number};
+use super::{Answer, Appearance, Fields, Input, Row, Sink, Taken, answer, is_blank, number, totals_word};
 use crate::problem::{Problem, Result};
+use crate::threads;
 
 /// A field with more distinct values than this is not a category.
 const MOST_VALUES: usize = 200;
@@ -48,8 +49,8 @@ impl Column {
         self.filled += 1;
         self.longest = self.longest.max(value.len());
         self.hashes.insert(xxhash_rust::xxh3::xxh3_64(value));
-        let as_number = number(value, row.marks.decimal_comma);
-        let is_partial = row.marks.graded && as_number.is_some_and(|score| (0.0..=1.0).contains(&score));
+        let as_number = number(value, row.clues.decimal_comma);
+        let is_partial = row.clues.from_tool && as_number.is_some_and(|score| (0.0..=1.0).contains(&score));
         self.answers += u64::from(is_partial || matches!(answer(value), Some(Answer::Yes | Answer::No)));
         self.numbers += u64::from(as_number.is_some());
         self.values = self.values.take().filter(|values| values.len() <= MOST_VALUES && value.len() <= LONGEST_VALUE);
@@ -74,17 +75,27 @@ impl Survey {
     /// Looks at up to `most_rows` rows of `input`, and of the file that it joins.
     pub fn of(input: &Input, most_rows: u64) -> Result<Survey> {
         let mut survey = Survey { most_rows, ..Survey::default() };
-        let read = Input { join: None, ..input.clone() }.read(&Fields::everything(), std::slice::from_mut(&mut survey));
-        if survey.rows < most_rows {
-            read?;
-        }
-        if let Some((sources, _)) = &input.join {
-            let joined = Survey::of(&Input::of(sources.clone()), most_rows)?.columns;
+        input.without_join().read(&Fields::everything(), std::slice::from_mut(&mut survey))?;
+        if let Some(joined) = input.joined() {
+            let joined = Survey::of(&joined, most_rows)?.columns;
             let new: Vec<_> = joined.into_iter().filter(|column| survey.column(&column.name).is_none()).collect();
             survey.columns.extend(new);
         }
-        survey.columns.retain(|column| !column.name.is_empty() && !matches!(&*column.name, "_file" | "_path"));
+        survey.columns.retain(|column| !column.name.is_empty() && !is_about_the_file(&column.name));
         Ok(survey)
+    }
+
+    /// The name of every field of any row, in the order in which they first turn up. Past the limit of columns it is
+    /// an error, unless `first_will_do`.
+    pub fn all_names(input: &Input, first_will_do: bool) -> Result<Vec<String>> {
+        let mut names = FieldNames { first_will_do, ..FieldNames::default() };
+        for part in [input.without_join()].into_iter().chain(input.joined()) {
+            names.is_listed.clear();
+            part.read(&Fields::everything(), std::slice::from_mut(&mut names))?;
+        }
+        let mut seen = foldhash::HashSet::default();
+        names.found.retain(|name| !is_about_the_file(name) && seen.insert(name.clone()));
+        Ok(names.found)
     }
 
     pub fn column(&self, name: &str) -> Option<&Column> {
@@ -113,13 +124,13 @@ impl Survey {
 impl Sink for Survey {
     fn take(&mut self, row: &Row) -> Result<Taken> {
         if self.rows == self.most_rows {
-            return Err(Problem::data("the survey has seen enough"));
-        } else if row.marks.summary {
+            return Ok(Taken::Enough);
+        } else if row.clues.appearance == Appearance::Totals && is_mostly_numbers(row) {
             return Ok(Taken::LeftOut);
         }
         self.rows += 1;
-        self.from_tool |= row.marks.graded;
-        self.several_scorers |= row.marks.several_scorers;
+        self.from_tool |= row.clues.from_tool;
+        self.several_scorers |= row.clues.several_scorers;
         self.columns.resize_with(row.fields().all().len(), Column::default);
         for (field, column) in row.fields().all().zip(&mut self.columns) {
             let Some(value) = row.get(field) else { continue };
@@ -134,6 +145,69 @@ impl Sink for Survey {
                 column.note(value, row);
             }
         }
+        Ok(Taken::Used)
+    }
+}
+
+fn is_about_the_file(name: &str) -> bool {
+    matches!(name, "_file" | "_path")
+}
+
+/// With no policy to say what a result is, a totals line is one that has no text but its heading.
+fn is_mostly_numbers(row: &Row) -> bool {
+    let own = row.fields().all().filter(|&field| !is_about_the_file(row.fields().name(field)));
+    own.map(|field| row.text(field))
+        .all(|text| totals_word(text).is_some() || !text.iter().any(u8::is_ascii_alphabetic))
+}
+
+#[derive(Default)]
+struct FieldNames {
+    first_will_do: bool,
+    found: Vec<String>,
+    is_listed: Vec<bool>,
+}
+
+impl Sink for FieldNames {
+    fn take(&mut self, row: &Row) -> Result<Taken> {
+        if row.keys.has_overflowed && !self.first_will_do {
+            let problem = Problem::data("the rows have more than the limit of 20,000 columns");
+            return Err(problem.help("name the ones to carry with --columns"));
+        }
+        self.is_listed.resize(row.fields().all().len(), false);
+        for (field, is_listed) in row.fields().all().zip(&mut self.is_listed) {
+            if !*is_listed && row.get(field).is_some() {
+                *is_listed = true;
+                self.found.push(row.fields().name(field).to_owned());
+            }
+        }
+        Ok(if row.keys.has_overflowed { Taken::Enough } else { Taken::Used })
+    }
+}
+
+/// A hash of every field of every row. Their order, spacing and letter case, and the files' names, take no part.
+pub fn content_hash(input: &Input) -> Result<u64> {
+    let mut sums = vec![ContentSum(0); threads::count()];
+    input.without_join().read(&Fields::everything(), &mut sums)?;
+    Ok(sums.iter().fold(0, |total, sum| total.wrapping_add(sum.0)))
+}
+
+#[derive(Clone)]
+struct ContentSum(u64);
+
+impl Sink for ContentSum {
+    fn take(&mut self, row: &Row) -> Result<Taken> {
+        let hash = |text: &[u8], seed: u64| {
+            let marks = text.iter().filter(|byte| !byte.is_ascii_whitespace()).map(u8::to_ascii_lowercase);
+            xxhash_rust::xxh3::xxh3_64_with_seed(&marks.collect::<Vec<u8>>(), seed)
+        };
+        let mut of_row = 0_u64;
+        for field in row.fields().all().filter(|&field| !row.text(field).is_empty()) {
+            let name = row.fields().name(field);
+            if !is_about_the_file(name) {
+                of_row = of_row.wrapping_add(hash(row.text(field), hash(name.as_bytes(), 0)));
+            }
+        }
+        self.0 = self.0.wrapping_add(xxhash_rust::xxh3::xxh3_64(&of_row.to_le_bytes()));
         Ok(Taken::Used)
     }
 }

@@ -93,7 +93,7 @@ fn idle_rules(policy: &Policy, grid: &Grid) -> Vec<Problem> {
     let mut overridden = vec![vec![false; slots.len()]; policy.measures.len()];
     let mut problems = Vec::new();
     for rule in policy.rules.iter().rev() {
-        let (selects, overridden) = (grid.rule_selector(rule), &mut overridden[rule.measure]);
+        let (selects, overridden) = (grid.rule_selector(rule), &mut overridden[rule.measure.index()]);
         let selected: Vec<usize> = (0..slots.len()).filter(|&slot| selects(slots[slot])).collect();
         let problem = if selected.is_empty() {
             Some(

@@ -9,7 +9,7 @@ use super::strata::{self, Stratum, stratum_named};
 use super::yaml::{At, Node};
 use crate::cell::Cell;
 
-use crate::text::{fold, list, loose, same, whole_number};
+use crate::text::{fold, list, loose, same};
 
 /// A value or a glob, matched whatever its case.
 #[derive(Clone, Debug)]
@@ -30,9 +30,9 @@ impl Pattern {
 
     /// A value spelt like the pattern always matches, brackets and all.
     pub fn matches(&self, value: &str) -> bool {
-        same(&self.text, value)
-            || whole_number(value) == Some(&self.text)
-            || self.glob.as_ref().is_some_and(|glob| glob.is_match(fold(value)))
+        // Folding takes the `.0` off a whole number, and `1.*` should still match `1.0`.
+        let matches_glob = |glob: &GlobMatcher| glob.is_match(fold(value)) || glob.is_match(value);
+        same(&self.text, value) || self.glob.as_ref().is_some_and(matches_glob)
     }
 }
 

@@ -12,29 +12,33 @@ mod results;
 mod rollout;
 mod rules;
 mod schema;
+mod scheme;
 mod strata;
 mod yaml;
 
 use std::io::Read;
 use std::path::Path;
 
+use index_vec::IndexVec;
 use jiff::Timestamp;
 use jiff::civil::Date;
 
 pub use cuts::FixCut;
-pub use grid::{Assignment, Grid, MOST_CELLS, Slot, has_red_line, too_many_cells};
-pub use matcher::{AnyOf, Matcher};
+pub use grid::{Assignment, Grid, MOST_CELLS, has_red_line, too_many_cells};
+pub use matcher::{AnyOf, Matcher, Term};
 pub use outcomes::{Question, Test};
 pub use records::{Acceptance, EvalSet, Reference, ReferenceSource};
-pub use results::{Repeats, Results};
+pub use results::{CrashField, ENCODING_HELP, Repeats, Results, Runs, USUAL_CRASH_FIELDS, encoding};
 pub use rollout::{ONLY_CHANNEL, Rollout, Standing};
 pub use rules::{Kind, Measure, Rule};
 pub use schema::schema;
-pub use strata::{Derive, KEPT_APART, Stratum, bucket_labels, stratum_named};
+pub use scheme::Scheme;
+pub use strata::{Derive, Stratum, bucket_labels, stratum_named};
 pub use yaml::{At, Document};
 
 use crate::cell::Cell;
-use crate::input::{Source, Tree};
+use crate::ids::MeasureId;
+use crate::input::{Content, Source, Tree};
 use crate::problem::{Problem, Problems, Result};
 use crate::stats::{Bounds, Confidence};
 use crate::text::{loose, quoted};
@@ -45,6 +49,7 @@ use yaml::{Node, Value};
 pub const DEFAULT_FLOOR: u64 = 30;
 const MOST_BYTES: u64 = 4 << 20;
 const MOST_CUTS: usize = 10_000;
+const MOST_MEASURES: usize = 64;
 
 #[derive(Clone, Debug)]
 pub struct Policy {
@@ -53,7 +58,7 @@ pub struct Policy {
     pub results: Results,
     pub outcomes: Outcomes,
     /// The outcomes that rules use.
-    pub measures: Vec<Measure>,
+    pub measures: IndexVec<MeasureId, Measure>,
     pub strata: Vec<Stratum>,
     /// The stratum whose values are the channels.
     pub channel: Option<usize>,
@@ -75,18 +80,17 @@ pub struct Policy {
 impl Document {
     /// Reads the file at `path`, which messages call `name`.
     pub fn open(path: &Path, name: &str) -> Result<Self> {
-        let unreadable = |error: std::io::Error| {
-            let help = match error.kind() {
-                std::io::ErrorKind::InvalidData => "save it as UTF-8",
-                _ => "name it with --policy, or write one with `evalgate init RESULTS`",
-            };
-            Problem::policy(format!("the policy cannot be read: {error}")).in_file(name).help(help)
-        };
+        Self::read(std::fs::File::open(path).map_err(|error| unreadable(&error, name))?, name)
+    }
+
+    pub fn of(content: &Content, name: &str) -> Result<Self> {
+        Self::read(content.open()?, name)
+    }
+
+    fn read(bytes: impl Read, name: &str) -> Result<Self> {
         let mut text = String::new();
-        crate::input::decoded(std::fs::File::open(path).map_err(unreadable)?)
-            .take(MOST_BYTES + 1)
-            .read_to_string(&mut text)
-            .map_err(unreadable)?;
+        let read = crate::input::decoded(bytes, None).take(MOST_BYTES + 1).read_to_string(&mut text);
+        read.map_err(|error| unreadable(&error, name))?;
         if text.len() as u64 > MOST_BYTES {
             return Err(Problem::policy("the policy is over the limit of 4 MB")
                 .in_file(name)
@@ -97,15 +101,23 @@ impl Document {
     }
 }
 
+fn unreadable(error: &std::io::Error, name: &str) -> Problem {
+    let help = match error.kind() {
+        std::io::ErrorKind::InvalidData => "save it as UTF-8",
+        _ => "name it with --policy, or write one with `evalgate init RESULTS`",
+    };
+    Problem::policy(format!("the policy cannot be read: {error}")).in_file(name).help(help)
+}
+
 impl Policy {
     /// A policy with no rules yet, and every default.
-    pub fn new(results: Results, strata: Vec<Stratum>) -> Self {
+    fn new(results: Results, strata: Vec<Stratum>) -> Self {
         Self {
             document: Document::default(),
             name: None,
             results,
             outcomes: Outcomes::default(),
-            measures: Vec::new(),
+            measures: IndexVec::new(),
             channel: stratum_named(&strata, "channel")
                 .or_else(|| strata.iter().position(|stratum| stratum.is_called("channel"))),
             strata,
@@ -146,14 +158,19 @@ impl Policy {
         problems.or(policy)
     }
 
+    /// The globs of the results, and of the other files that the gates rest on.
+    pub fn evidence_globs(&self) -> impl Iterator<Item = &String> {
+        let joined = self.results.join.iter().map(|join| &join.file);
+        self.results.files.iter().chain(joined).chain(&self.eval_set.traffic)
+    }
+
     /// Every file in `tree` that the policy reads.
     pub fn files(&self, tree: &dyn Tree) -> Vec<Source> {
         let references = self.references.iter().flat_map(|reference| match &reference.source {
             ReferenceSource::Results(globs) => globs.as_slice(),
             ReferenceSource::Score(_) => &[],
         });
-        let others = self.results.join.iter().map(|join| &join.file).chain(&self.eval_set.traffic).chain(references);
-        self.results.files.iter().chain(others).flat_map(|glob| tree.matching(glob).unwrap_or_default()).collect()
+        self.evidence_globs().chain(references).flat_map(|glob| tree.matching(glob).unwrap_or_default()).collect()
     }
 
     pub fn day_of(&self, moment: Timestamp) -> Date {
@@ -161,7 +178,7 @@ impl Policy {
     }
 
     pub fn channel_of<'a>(&self, cell: &'a Cell) -> &'a str {
-        self.channel.and_then(|index| cell.get(&self.strata[index].name)).unwrap_or(ONLY_CHANNEL)
+        self.scheme().channel_of(cell)
     }
 
     /// The cell that stands for a whole channel.
@@ -192,6 +209,23 @@ impl Policy {
                 .chain([name.as_str()])
                 .any(|own| loose(own) == loose(field) && !is_expected(own))
         })
+    }
+
+    /// Each field that the policy reads, after what it reads it for.
+    pub fn fields_read(&self) -> Vec<(String, &str)> {
+        let results = &self.results;
+        let mut fields: Vec<(String, &str)> = vec![("time".into(), &results.time)];
+        fields.extend(results.id.iter().map(|field| ("id".into(), field.as_str())));
+        fields.extend(results.cases_per_row.iter().map(|field| ("cases_per_row".into(), field.as_str())));
+        fields.extend(results.join.iter().map(|join| ("join".into(), join.key.as_str())));
+        fields.extend(results.crashed.name().map(|field| ("crashed".into(), field)));
+        fields.extend(self.strata.iter().map(|stratum| (loose(&stratum.name), stratum.field.as_str())));
+        for Measure { outcome, question, .. } in &self.measures {
+            fields.extend(question.fields().into_iter().map(|field| (loose(outcome), field)));
+        }
+        let terms = self.row_matchers().flat_map(|matcher| &matcher.0).filter(|term| term.stratum.is_none());
+        fields.extend(terms.map(|term| ("match".into(), term.name.as_str())));
+        fields
     }
 
     /// The matchers that may name any field: `where`, and the cuts'.
@@ -243,6 +277,10 @@ fn read(reader: &Reader, table: &Table, now: Timestamp) -> (Policy, bool) {
                 .help("add `thresholds: [{min: 90%}]`"),
         );
         clear = false;
+    }
+    if let Some(rule) = policy.rules.iter().find(|rule| rule.measure >= MOST_MEASURES) {
+        let problem = Problem::policy("the rules use more than the limit of 64 outcomes");
+        reader.note(rule.span, problem.help("split the policy in two"));
     }
     policy.fix_cuts = reader.each(table.get("fix_cuts"), |node| cuts::read(reader, node, &policy, now));
     if let Some(cut) = policy.fix_cuts.get(MOST_CUTS) {

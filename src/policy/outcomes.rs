@@ -42,11 +42,15 @@ impl Question {
         Self { negated: !self.negated, default: flip(self.default), on_crash: flip(self.on_crash), checked_by, ..self }
     }
 
+    /// The field with the expected answer, under `same_as`.
+    pub fn expected_field(&self) -> Option<&str> {
+        if let Test::SameAs(other) = &self.test { Some(other) } else { None }
+    }
+
     /// Every field that the answer depends on.
     pub fn fields(&self) -> Vec<&str> {
-        let other = if let Test::SameAs(other) = &self.test { Some(other.as_str()) } else { None };
         let people = self.checked_by.iter().flat_map(|people| people.fields());
-        [self.field.as_str()].into_iter().chain(other).chain(people).collect()
+        [self.field.as_str()].into_iter().chain(self.expected_field()).chain(people).collect()
     }
 }
 

@@ -5,10 +5,11 @@ use jiff::tz::TimeZone;
 use super::keys;
 use super::matcher::Matcher;
 use super::reader::Reader;
-use super::strata::{KEPT_APART, Stratum};
+use super::strata::Stratum;
 use super::yaml::{At, Node, Value};
-use crate::input::{Format, Globs, Join, Layout};
-use crate::problem::Problem;
+use crate::apart::is_kept_apart;
+use crate::input::{FileFormat, Globs, Input, Join, JoinedFiles, Layout, Source, TextEncoding, Tree};
+use crate::problem::{Problem, Result};
 use crate::text::{loose, quoted};
 
 #[derive(Clone, Debug)]
@@ -22,6 +23,8 @@ pub struct Results {
     pub only: Matcher,
     pub may_blend: Vec<String>,
     pub repeats: Repeats,
+    pub runs: Runs,
+    pub crashed: CrashField,
     pub layout: Layout,
     pub join: Option<Join>,
     pub cases_per_row: Option<String>,
@@ -33,7 +36,59 @@ pub enum Repeats {
     All,
 }
 
+/// Which of a tool's logs count, where several have the same cases.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Runs {
+    Newest,
+    All,
+}
+
+/// The fields in which a plain table may tell of a crash.
+pub const USUAL_CRASH_FIELDS: [&str; 4] = ["error", "exception", "error_message", "traceback"];
+
+/// `results.crashed`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum CrashField {
+    Usual,
+    Named(String),
+    None,
+}
+
+impl CrashField {
+    pub fn name(&self) -> Option<&str> {
+        if let CrashField::Named(name) = self { Some(name) } else { None }
+    }
+
+    /// Whether text in the usual fields no longer counts for anything.
+    pub fn replaces_usual(&self) -> bool {
+        match self {
+            CrashField::Usual => false,
+            CrashField::Named(name) => !USUAL_CRASH_FIELDS.iter().any(|usual| loose(usual) == loose(name)),
+            CrashField::None => true,
+        }
+    }
+}
+
 impl Results {
+    /// The files in `tree` that hold the results.
+    pub fn input(&self, tree: &dyn Tree) -> Result<Input> {
+        self.input_from(tree.find(&self.files)?, tree)
+    }
+
+    /// Other files, read as the results are.
+    pub fn input_from(&self, mut sources: Vec<Source>, tree: &dyn Tree) -> Result<Input> {
+        let mut join = None;
+        if let Some(Join { file, key }) = &self.join {
+            let joined = tree.find(std::slice::from_ref(file))?;
+            // A glob may well take in the joined file that lies beside the results.
+            if sources.len() > 1 {
+                sources.retain(|source| joined.iter().all(|joined| joined.identity != source.identity));
+            }
+            join = Some(JoinedFiles { sources: joined, key: key.clone() });
+        }
+        Ok(Input { sources, layout: self.layout.clone(), join })
+    }
+
     pub fn of_files(files: Vec<String>) -> Self {
         Self {
             files,
@@ -44,6 +99,8 @@ impl Results {
             only: Matcher::default(),
             may_blend: Vec::new(),
             repeats: Repeats::Mean,
+            runs: Runs::Newest,
+            crashed: CrashField::Usual,
             layout: Layout::default(),
             join: None,
             cases_per_row: None,
@@ -51,7 +108,12 @@ impl Results {
     }
 
     pub fn may_blend(&self, field: &str) -> bool {
-        self.may_blend.iter().any(|allowed| loose(allowed).rsplit('.').next() == loose(field).rsplit('.').next())
+        // `provider` allows `metadata.provider` and `provider.id`; a bare `id` or `name` allows nothing.
+        let own_part = |path: &str| loose(path).split('.').rfind(|part| is_kept_apart(part)).map(str::to_owned);
+        let is_allowed = |allowed: &String| {
+            loose(allowed) == loose(field) || own_part(allowed).is_some_and(|part| Some(part) == own_part(field))
+        };
+        self.may_blend.iter().any(is_allowed)
     }
 }
 
@@ -80,6 +142,7 @@ pub fn read(reader: &Reader, node: Option<&Node>, strata: &[Stratum]) -> Results
             .map(|(name, like)| reader.string(reader.required(&join, name, like)));
         Some(Join { file: file?, key: key? })
     };
+    let formats: Vec<_> = FileFormat::all().map(|format| (format.name(), format)).collect();
     Results {
         files: defaults.files,
         covers: globs(reader, table.get("covers")),
@@ -91,10 +154,18 @@ pub fn read(reader: &Reader, node: Option<&Node>, strata: &[Stratum]) -> Results
         repeats: reader
             .word(table.get("repeats"), &[("mean", Repeats::Mean), ("all", Repeats::All)])
             .unwrap_or(defaults.repeats),
+        runs: reader.word(table.get("runs"), &[("newest", Runs::Newest), ("all", Runs::All)]).unwrap_or(defaults.runs),
+        crashed: match reader.string(table.get("crashed")) {
+            Some(name) if loose(&name) == "none" => CrashField::None,
+            name => name.map_or(defaults.crashed, CrashField::Named),
+        },
         layout: Layout {
-            format: reader.word(table.get("format"), &Format::by_name()),
-            rows: reader.string(table.get("rows")),
-            sheet: reader.string(table.get("sheet")),
+            format: reader.word(table.get("format"), &formats),
+            rows: reader.strings(table.get("rows")).unwrap_or_default(),
+            sheets: reader.strings(table.get("sheet")).unwrap_or_default(),
+            encoding: table
+                .get("encoding")
+                .and_then(|node| reader.parsed(node, "an encoding", ENCODING_HELP, encoding)),
         },
         join: table.get("join").and_then(join),
         cases_per_row: reader.string(table.get("cases_per_row")),
@@ -114,14 +185,31 @@ pub fn globs(reader: &Reader, node: Option<&Node>) -> Option<Vec<String>> {
 
 fn blendable(reader: &Reader, node: &Node) -> Option<String> {
     let field = reader.text(node)?;
-    if loose(&field).rsplit('.').next().is_some_and(|leaf| KEPT_APART.contains(&leaf)) {
+    if is_kept_apart(&field) {
         return Some(field.value);
     }
     let message = format!("{} needs no `may_blend`", quoted(&*field));
-    reader.refuse(node.span, message, "only `channel`, `variant` and `model` are kept apart")
+    reader.refuse(node.span, message, "only channels, variants and models are kept apart")
 }
 
 fn time_zone(name: &str) -> Option<TimeZone> {
     let offset = name.trim_start_matches("utc");
     TimeZone::get(name).or_else(|_| jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(offset)).ok()
+}
+
+pub const ENCODING_HELP: &str = "use a name such as windows-1252, gbk, big5, shift_jis or euc-kr";
+
+/// An encoding by its name on the web, or in Python.
+pub fn encoding(name: &str) -> Option<TextEncoding> {
+    let name = name.to_lowercase();
+    let label = match &*name {
+        "cp932" => "shift_jis",
+        "cp936" => "gbk",
+        "cp949" => "euc-kr",
+        "cp950" => "big5",
+        "utf-8-sig" => "utf-8",
+        other => other,
+    };
+    let spellings = [label.to_owned(), label.replace('_', "-"), label.replace(['_', '-'], "")];
+    spellings.iter().find_map(|label| encoding_rs::Encoding::for_label_no_replacement(label.as_bytes()))
 }

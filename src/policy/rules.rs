@@ -6,9 +6,12 @@ use serde::{Deserialize, Serialize};
 use super::matcher::Matcher;
 use super::outcomes::Question;
 use super::reader::{Reader, Table};
-use super::strata::{self, KEPT_APART, stratum_named};
+use super::strata::{self, stratum_named};
 use super::yaml::{Node, Span, Value};
 use super::{Policy, keys};
+use crate::apart::is_kept_apart;
+use crate::cell::Cell;
+use crate::ids::MeasureId;
 use crate::problem::Problem;
 use crate::stats::{self, Bounds};
 use crate::text::{counted, loose, quoted, same};
@@ -49,8 +52,7 @@ impl Measure {
 
 #[derive(Clone, Debug)]
 pub struct Rule {
-    /// An index into the policy's measures.
-    pub measure: usize,
+    pub measure: MeasureId,
     pub selects: Matcher,
     pub except: Option<Matcher>,
     /// None for `none`: the cells are listed and not gated.
@@ -74,6 +76,10 @@ pub struct Expired {
 }
 
 impl Rule {
+    pub fn covers(&self, cell: &Cell) -> bool {
+        self.selects.selects(cell) && !self.except.as_ref().is_some_and(|except| except.selects(cell))
+    }
+
     pub fn applies_on(&self, day: Date) -> bool {
         self.until.is_none_or(|last| day <= last)
     }
@@ -109,10 +115,8 @@ pub fn read(reader: &Reader, node: &Node, kind: Kind, policy: &mut Policy, today
         policy.expired.push(Expired { kind, selects: selects?.unwrap_or_default(), ended, span });
         return Some(());
     }
-    let measure = policy.measures.iter().position(|measure| measure.is(kind, &outcome)).unwrap_or_else(|| {
-        policy.measures.push(Measure { kind, outcome, question });
-        policy.measures.len() - 1
-    });
+    let known = policy.measures.position(|measure| measure.is(kind, &outcome));
+    let measure = known.unwrap_or_else(|| policy.measures.push(Measure { kind, outcome, question }));
     let rule = Rule {
         measure,
         line,
@@ -185,8 +189,9 @@ fn pool(reader: &Reader, node: &Node, kind: Kind, question: &Question, policy: &
     let merged = |name: super::At<String>| {
         let found = stratum_named(&policy.strata, &name);
         let kept_apart = |index: usize| {
-            let is_called = |field: &&str| policy.strata[index].is_called(field) && !policy.results.may_blend(field);
-            Some(index) == policy.channel || KEPT_APART.iter().any(is_called)
+            let stratum = &policy.strata[index];
+            let stays_apart = |name: &str| is_kept_apart(name) && !policy.results.may_blend(name);
+            Some(index) == policy.channel || stays_apart(&stratum.name) || stays_apart(&stratum.field)
         };
         if found.map_or_else(|| ["all", "overall", "true", "*", "channel"].contains(&&*loose(&name)), kept_apart) {
             let problem = Problem::blended(format!(

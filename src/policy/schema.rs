@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::keys::{POLICY, Shape, acceptance_codes};
 use crate::code::Code;
-use crate::input::Format;
+use crate::input::FileFormat;
 
 pub fn schema() -> Value {
     let mut schema = json!({"$schema": "http://json-schema.org/draft-07/schema#", "title": "evalgate policy"});
@@ -26,7 +26,7 @@ fn of(shape: &Shape) -> Value {
         Shape::Flag => json!({"type": "boolean"}),
         Shape::Matcher => of(&Shape::Named(&Shape::Texts)),
         Shape::FindingCode => json!({"enum": acceptance_codes().map(Code::name).collect::<Vec<_>>()}),
-        Shape::FileFormat => json!({"enum": Format::by_name().iter().map(|(name, _)| name).collect::<Vec<_>>()}),
+        Shape::FileFormat => json!({"enum": FileFormat::all().map(FileFormat::name).collect::<Vec<_>>()}),
         Shape::Word(words) => json!({"enum": words}),
         Shape::List(item) => json!({"type": "array", "items": of(item)}),
         Shape::Named(value) => json!({"type": "object", "additionalProperties": of(value)}),

@@ -2,16 +2,13 @@
 
 use std::sync::Arc;
 
-use regex::bytes::{Regex, RegexBuilder};
+use regex::{Regex, RegexBuilder};
 
 use super::keys;
 use super::reader::Reader;
 use super::yaml::{At, Node, Value};
 use crate::problem::Problem;
 use crate::text::{fold, loose, quoted, same, suggest, yaml, yaml_list};
-
-/// Fields whose values are never merged into one gate.
-pub const KEPT_APART: [&str; 3] = ["channel", "variant", "model"];
 
 #[derive(Clone, Debug)]
 pub struct Stratum {

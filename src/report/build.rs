@@ -7,7 +7,7 @@ use crate::gates::{self, Evaluation, Evidence, Role, holding_rate};
 use crate::moment;
 use crate::plan::{ChannelPlan, Plan};
 use crate::policy::Policy;
-use crate::tally::Counts;
+use crate::tally::{Counts, JudgedCounts};
 use crate::text::{exact_percent, yaml};
 
 impl Report {
@@ -81,7 +81,7 @@ fn channel(facts: &Facts, decided: &Decided, plan: ChannelPlan, findings: &[Find
 fn gate(facts: &Facts, index: usize, gate: &gates::Gate) -> Gate {
     let (head, total) = (facts.head, gate.evidence.total());
     let (measure, rule) = (head.measure(gate), &head.policy.rules[gate.rule]);
-    let judge = |judge: &Counts, [good, bad, _]: &[Counts; 3]| Judge {
+    let judge = |JudgedCounts { judge, where_good: good, where_bad: bad, .. }: &JudgedCounts| Judge {
         rate: holding_rate(measure.kind, judge),
         checked: good.cases + bad.cases,
         agreed: good.cases - good.bad_cases + bad.bad_cases,
@@ -123,7 +123,7 @@ fn gate(facts: &Facts, index: usize, gate: &gates::Gate) -> Gate {
             (Role::Pool, _) => Some(Pooling::Summed),
         },
         reason: rule.reason.clone(),
-        judge: if let Evidence::Judged(counts, people) = &gate.evidence { Some(judge(counts, people)) } else { None },
+        judge: if let Evidence::Judged(judged) = &gate.evidence { Some(judge(judged)) } else { None },
         base: facts.change().and_then(before),
     }
 }
@@ -144,7 +144,7 @@ fn cuts(facts: &Facts) -> Vec<Cut> {
         let (measure, after) = (head.measure(gate), gate.evidence.total());
         let rate = |counts: &Counts| holding_rate(measure.kind, counts);
         for dropped in head.cuts(gate) {
-            let before = dropped.lanes[head.lane(gate)].restored_to(after);
+            let before = dropped.measures[head.measure_id(gate)].restored_to(after);
             let (label, outcome) = (gate.label.clone(), measure.outcome.clone());
             cuts[dropped.cut].effects.push(Effect {
                 label,
@@ -161,9 +161,17 @@ fn cuts(facts: &Facts) -> Vec<Cut> {
 
 fn set(head: &Evaluation) -> Set {
     let Policy { eval_set, strata, rollout, results, .. } = &head.policy;
+    let rows = head.tally.rows;
     Set {
         files: head.tally.files.clone(),
-        rows: head.tally.rows,
+        rows: head.tally.result_rows(),
+        row_counts: Some(super::RowsRead {
+            read: head.tally.receipt.rows,
+            counted: rows.counted,
+            cut: rows.cut,
+            filtered: rows.filtered,
+            left_out: rows.not_results + rows.of_older_runs,
+        }),
         hash: head.tally.hash(),
         confidence: head.policy.confidence.level(),
         bounds: head.policy.bounds,

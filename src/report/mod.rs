@@ -163,6 +163,7 @@ pub struct Effect {
 pub struct Set {
     pub files: Vec<String>,
     pub rows: u64,
+    pub row_counts: Option<RowsRead>,
     /// Of the evidence: the same whatever the rows' order or format.
     pub hash: String,
     pub confidence: f64,
@@ -176,6 +177,16 @@ pub struct Set {
     pub sampled: Option<String>,
     pub fresh_until: Option<String>,
     pub provisional: bool,
+}
+
+/// What became of every row that is not blank. `read` is the sum of the rest.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RowsRead {
+    pub read: u64,
+    pub counted: u64,
+    pub cut: u64,
+    pub filtered: u64,
+    pub left_out: u64,
 }
 
 impl Report {

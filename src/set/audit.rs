@@ -3,11 +3,14 @@
 use serde::Serialize;
 
 use super::axis::{Scale, scale_of, sounds_like_an_echo};
-use crate::input::{Field, Fields, Input, Row, Sink, Survey, Taken};
+use crate::gates::Evaluation;
+use crate::ids::{CaseId, MeasureId, SeenCellId};
+use crate::input::{Field, Fields, Input, Purpose, Row, Sink, Survey, Taken};
+use crate::observe::{Circumstances, Classifier, Grade, Material, Observer, Sorted};
 use crate::policy::{Derive, Policy, Repeats, Stratum};
 use crate::problem::{Problem, Result};
 use crate::stats::mantel_haenszel;
-use crate::tally::{Answers, Cut, Lanes, Locator, Marks, Splitter};
+use crate::tally::Marks;
 use crate::text::yaml;
 use crate::threads;
 
@@ -48,56 +51,75 @@ pub struct Band {
     pub failure_rate: f64,
 }
 
+/// One row.
 struct Entry {
-    cell: u64,
-    id: u64,
-    answers: Answers,
+    cell: SeenCellId,
+    id: CaseId,
+    grades: Box<[Grade]>,
     /// None where the row lacks the field, as all rows of another file may.
     values: Box<[Option<f32>]>,
 }
 
-struct Reading<'a> {
-    splitter: Splitter<'a>,
-    lanes: Lanes<'a>,
-    cuts: Vec<Cut<'a>>,
-    fields: Vec<(Field, Scale)>,
-    one_in: u64,
-}
-
 struct Collector<'a> {
-    reading: &'a Reading<'a>,
-    locator: Locator<(u64, Vec<u16>)>,
+    observer: Observer<'a>,
+    fields: &'a [(Field, Scale)],
+    has_ids: bool,
+    /// One case in so many is audited.
+    one_in: u64,
     entries: Vec<Entry>,
 }
 
 impl Sink for Collector<'_> {
     fn take(&mut self, row: &Row) -> Result<Taken> {
-        let Reading { splitter, lanes, cuts, fields, one_in } = self.reading;
-        let hash = |cell: &crate::cell::Cell| xxhash_rust::xxh3::xxh3_64(cell.to_string().to_lowercase().as_bytes());
-        // The gate has read these rows already, so the only ones that fail here are those it left out.
-        let located = self.locator.locate(splitter, row, |cell| Ok((hash(&cell), Cut::reaching(cuts, &cell))));
-        let (Ok((cell, reaching)), Ok(id), Ok(answers)) = (located, splitter.id_hash(row), lanes.read(row)) else {
-            return Ok(Taken::LeftOut);
+        let seen = match self.observer.sort(row)? {
+            Sorted::Observed(observation) => observation,
+            other => return Ok(other.taken()),
         };
-        let of_content = || {
-            fields.iter().fold(*cell, |hash, (field, _)| xxhash_rust::xxh3::xxh3_64_with_seed(row.text(*field), hash))
-        };
-        let is_chosen = if splitter.id.is_empty() { of_content() } else { id } % one_in == 0;
-        if is_chosen
-            && answers.is_scored()
-            && splitter.only.matches(row)
-            && splitter.dropped_by(row, cuts, reaching)?.is_none()
-        {
-            let values =
-                fields.iter().map(|(field, scale)| row.get(*field).map(|text| scale.read(text, row))).collect();
-            self.entries.push(Entry { cell: *cell, id, answers, values });
+        let by_content = || self.fields.iter().fold(seen.case, |id, (field, _)| id.followed_by(row.text(*field)));
+        let lot = if self.has_ids { seen.case } else { by_content() };
+        if lot.bits() % self.one_in == 0 && seen.cut.is_none() && seen.values.iter().any(|value| value.is_scored()) {
+            self.entries.push(Entry {
+                cell: seen.cell.number,
+                id: seen.case,
+                grades: seen.values.iter().map(|value| value.grade()).collect(),
+                values: self
+                    .fields
+                    .iter()
+                    .map(|(field, scale)| row.get(*field).map(|text| scale.read(text, row)))
+                    .collect(),
+            });
         }
         Ok(Taken::Used)
     }
 }
 
-/// `rows` is the number of rows that the gate read from `input`.
-pub fn audit(policy: &Policy, input: &Input, rows: u64) -> Result<Audit> {
+/// The rows that count, in the order of their cells and cases.
+fn collect(gated: &Evaluation, input: &Input, candidates: &[(&str, Scale)]) -> Result<Vec<Entry>> {
+    let mut fields = Fields::default();
+    let circumstances = Circumstances { superseded: gated.tally.superseded.clone(), ..Circumstances::default() };
+    let classifier = Classifier::new(gated.policy.scheme(), Material::Results, &circumstances, &mut fields);
+    let scales: Vec<_> =
+        candidates.iter().map(|(name, scale)| (fields.want(name, Purpose::Optional), scale.clone())).collect();
+    let collector = |_| Collector {
+        observer: Observer::new(&classifier),
+        fields: &scales,
+        has_ids: !gated.policy.results.id.is_empty(),
+        one_in: gated.tally.result_rows().div_ceil(ROWS_AUDITED).max(1),
+        entries: Vec::new(),
+    };
+    let mut collectors: Vec<_> = (0..threads::count()).map(collector).collect();
+    input.read(&fields, &mut collectors)?;
+    // Threads number the cells as they meet them, and the order of a sum must not depend on that.
+    let cells = classifier.cells(collectors.iter().flat_map(|collector| collector.observer.spellings()));
+    let places: index_vec::IndexVec<SeenCellId, _> = cells.iter().map(|cell| gated.grid.find(&cell.values())).collect();
+    let mut entries: Vec<Entry> = collectors.into_iter().flat_map(|collector| collector.entries).collect();
+    entries.sort_unstable_by_key(|entry| (places[entry.cell], entry.id));
+    Ok(entries)
+}
+
+/// `gated` is the evaluation of `input`.
+pub fn audit(gated: &Evaluation, input: &Input) -> Result<Audit> {
+    let policy = &gated.policy;
     if policy.results.cases_per_row.is_some() {
         return Err(
             Problem::policy("grouped rows cannot be audited").help("point a copy of the policy at the raw rows")
@@ -106,34 +128,21 @@ pub fn audit(policy: &Policy, input: &Input, rows: u64) -> Result<Audit> {
     let survey = Survey::of(input, ROWS_SURVEYED)?;
     let candidates = survey.columns.iter().filter_map(|column| Some((column.name.as_str(), scale_of(column, policy)?)));
     let (echoes, candidates): (Vec<_>, Vec<_>) = candidates.partition(|(name, _)| sounds_like_an_echo(name));
-    let mut fields = Fields::default();
-    let reading = Reading {
-        splitter: Splitter::new(policy, &mut fields),
-        lanes: Lanes::new(&policy.measures, &mut fields)?,
-        cuts: Cut::all(&policy.fix_cuts, &mut fields),
-        fields: candidates.iter().map(|(name, scale)| (fields.want(name), scale.clone())).collect(),
-        one_in: rows.div_ceil(ROWS_AUDITED).max(1),
-    };
-    let mut collectors: Vec<_> = (0..threads::count())
-        .map(|_| Collector { reading: &reading, locator: Locator::default(), entries: Vec::new() })
-        .collect();
-    input.read(&fields, &mut collectors)?;
-    let mut entries: Vec<Entry> = collectors.into_iter().flat_map(|collector| collector.entries).collect();
-    entries.sort_unstable_by_key(|entry| (entry.cell, entry.id));
+    let entries = collect(gated, input, &candidates)?;
     let cases: Vec<&[Entry]> =
         entries.chunk_by(|a, b| !policy.results.id.is_empty() && (a.cell, a.id) == (b.cell, b.id)).collect();
     let echoes = echoes.into_iter().map(|(name, _)| name.to_owned()).collect();
     let mut audit = Audit { version: 1, cases: cases.len(), tried: Vec::new(), echoes, axes: Vec::new(), strata: None };
     // An outcome and its opposite are one question.
-    let mut measures: Vec<_> = policy.measures.iter().zip(reading.lanes.firsts()).collect();
+    let mut measures: Vec<_> = policy.measures.iter().zip(policy.measures.indices()).collect();
     measures.dedup_by(|a, b| (&a.0.question.field, &a.0.question.test) == (&b.0.question.field, &b.0.question.test));
     for (index, (name, scale)) in candidates.iter().enumerate() {
-        let points = |lane: usize| {
-            cases.iter().filter_map(|case| Point::of(case, lane, index, policy.results.repeats)).collect::<Vec<_>>()
+        let points = |measure: MeasureId| {
+            cases.iter().filter_map(|case| Point::of(case, measure, index, policy.results.repeats)).collect::<Vec<_>>()
         };
         let tested = measures
             .iter()
-            .map(|(measure, lane)| (measure, points(*lane)))
+            .map(|(measure, id)| (measure, points(*id)))
             .map(|(measure, points)| test(name, scale, &measure.outcome, &points));
         match tested.collect::<Option<Vec<Axis>>>() {
             None => audit.echoes.push((*name).to_owned()),
@@ -154,14 +163,14 @@ pub fn audit(policy: &Policy, input: &Input, rows: u64) -> Result<Audit> {
 
 /// One case under one outcome and one field.
 struct Point {
-    cell: u64,
+    cell: SeenCellId,
     badness: f64,
     value: f32,
 }
 
 impl Point {
-    fn of(rows: &[Entry], lane: usize, field: usize, repeats: Repeats) -> Option<Point> {
-        let marks = rows.iter().fold(Marks::default(), |marks, row| marks.plus(row.answers.marks(lane)));
+    fn of(rows: &[Entry], measure: MeasureId, field: usize, repeats: Repeats) -> Option<Point> {
+        let marks = rows.iter().fold(Marks::default(), |marks, row| marks.plus(Marks::of(row.grades[measure.index()])));
         let value = rows.iter().filter_map(|row| row.values[field]).reduce(f32::min)?;
         Some(Point { cell: rows[0].cell, badness: marks.badness(repeats)?.value(), value })
     }

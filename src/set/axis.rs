@@ -1,8 +1,8 @@
 //! A field as a possible axis: which fields qualify, and how their values fall into bands.
 
 use crate::input::{Column, Row, is_blank};
+use crate::observe::size_of;
 use crate::policy::{Policy, bucket_labels};
-use crate::tally::size_of;
 use crate::text::{fold, loose, words};
 
 const MOST_CATEGORIES: usize = 40;

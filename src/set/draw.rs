@@ -1,18 +1,19 @@
 //! Two passes over a traffic export: one counts each cell's rows, one keeps those with the lowest secret keys.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use jiff::Timestamp;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
+use crate::cell::{Cell, CellKey};
 use crate::gates::Evaluation;
-use crate::input::{Field, Fields, Input, Row, Sink, Taken};
+use crate::ids::CaseId;
+use crate::input::{Field, Fields, Input, Purpose, Row, Sink, Taken};
+use crate::observe::{Circumstances, Classifier, Material, Observer, Sorted};
 use crate::policy::Policy;
 use crate::problem::Result;
-use crate::tally::{Cut, Locator, Splitter};
+use crate::tally::Tally;
 use crate::threads;
 
 /// A cell's rows in the export.
@@ -46,69 +47,112 @@ pub struct Quota {
 /// A cell's drawn rows by their keys. No one without the seed can tell which rows have the lowest.
 pub type Drawn = BTreeMap<[u8; 32], Vec<String>>;
 
+/// The ids that the results have, by cell. As for the gate, the same id in another cell is another case.
+#[derive(Default)]
+pub struct KnownCases(HashMap<CellKey, HashSet<CaseId>>);
+
+impl KnownCases {
+    pub fn of(tally: &Tally) -> Self {
+        let mut ids = index_vec::index_vec![HashSet::default(); tally.cells.len()];
+        for case in tally.shards.iter().flat_map(|shard| &shard.cases) {
+            ids[case.cell].insert(case.id);
+        }
+        Self(tally.cells.iter().map(|own| own.cell.key()).zip(ids).collect())
+    }
+}
+
 pub struct Export<'a> {
     input: &'a Input,
     fields: Fields,
-    splitter: Splitter<'a>,
-    cuts: Vec<Cut<'a>>,
+    classifier: Classifier<'a>,
     columns: Vec<Field>,
-    known_ids: &'a HashSet<u64>,
+    known: &'a KnownCases,
+}
+
+/// What the second pass draws by.
+#[derive(Clone, Copy)]
+struct Drawing<'a> {
+    seed: &'a str,
+    set: &'a Evaluation,
+    quotas: &'a [Quota],
 }
 
 /// One thread's pass.
-struct Pass<'a> {
+struct ExportPass<'a> {
     export: &'a Export<'a>,
-    locator: Locator<Seen>,
-    drawing: Option<(&'a str, &'a Evaluation, &'a [Quota])>,
+    observer: Observer<'a>,
+    drawing: Option<Drawing<'a>>,
+    /// One for each of the observer's spellings that had a row.
+    cells: HashMap<usize, CellSeen<'a>>,
 }
 
-struct Seen {
-    values: Vec<Arc<str>>,
-    cuts: Vec<u16>,
-    since: Option<Timestamp>,
+struct CellSeen<'a> {
+    known: Option<&'a HashSet<CaseId>>,
     frame: Frame,
     quota: Quota,
     drawn: Drawn,
 }
 
 impl<'a> Export<'a> {
-    pub fn new(input: &'a Input, policy: &'a Policy, columns: &[String], known_ids: &'a HashSet<u64>) -> Self {
+    pub fn new(
+        input: &'a Input,
+        policy: &'a Policy,
+        circumstances: &'a Circumstances,
+        columns: &[String],
+        known: &'a KnownCases,
+    ) -> Self {
         let mut fields = Fields::default();
-        let (splitter, cuts) = (Splitter::new(policy, &mut fields), Cut::all(&policy.fix_cuts, &mut fields));
-        Self {
-            columns: columns.iter().map(|name| fields.want(name)).collect(),
-            input,
-            fields,
-            splitter,
-            cuts,
-            known_ids,
-        }
-    }
-
-    fn pass(&self, drawing: Option<(&str, &Evaluation, &[Quota])>) -> Result<Vec<Seen>> {
-        let mut passes: Vec<_> =
-            (0..threads::count()).map(|_| Pass { export: self, locator: Locator::default(), drawing }).collect();
-        self.input.read(&self.fields, &mut passes)?;
-        let mut seen: Vec<Seen> = passes.into_iter().flat_map(|pass| pass.locator.cells).collect();
-        seen.sort_by(|a, b| b.values.cmp(&a.values));
-        Ok(seen)
+        let classifier = Classifier::new(policy.scheme(), Material::Export, circumstances, &mut fields);
+        let columns = columns.iter().map(|name| fields.want(name, Purpose::Optional)).collect();
+        Self { input, fields, classifier, columns, known }
     }
 
     /// A cell comes once for each of its spellings and threads.
-    pub fn count(&self) -> Result<Vec<(Vec<Arc<str>>, Frame)>> {
-        Ok(self.pass(None)?.into_iter().map(|seen| (seen.values, seen.frame)).collect())
+    fn pass<'p>(&'p self, drawing: Option<Drawing<'p>>) -> Result<Vec<(Cell, CellSeen<'p>)>> {
+        let pass = |_| ExportPass {
+            export: self,
+            observer: Observer::new(&self.classifier),
+            drawing,
+            cells: HashMap::default(),
+        };
+        let mut passes: Vec<_> = (0..threads::count()).map(pass).collect();
+        self.input.read(&self.fields, &mut passes)?;
+        let cells = self.classifier.cells(passes.iter().flat_map(|pass| pass.observer.spellings()));
+        let mut seen = Vec::new();
+        for pass in passes {
+            let spellings = pass.observer.spellings();
+            seen.extend(pass.cells.into_iter().map(|(spelling, own)| (cells[spellings[spelling].number].clone(), own)));
+        }
+        Ok(seen)
+    }
+
+    pub fn count(&self) -> Result<Vec<(Cell, Frame)>> {
+        Ok(self.pass(None)?.into_iter().map(|(cell, seen)| (cell, seen.frame)).collect())
     }
 
     /// The rows of each of `set`'s cells.
     pub fn draw(&self, seed: &str, set: &Evaluation, quotas: &[Quota]) -> Result<HashMap<usize, Drawn>> {
         let mut drawn = HashMap::<usize, Drawn>::default();
-        for seen in self.pass(Some((seed, set, quotas)))? {
-            let Some(cell) = set.grid.find(&seen.values) else { continue };
-            seen.drawn
-                .into_iter()
-                .for_each(|(key, row)| keep(drawn.entry(cell).or_default(), quotas[cell].rows, key, || row));
+        for (cell, seen) in self.pass(Some(Drawing { seed, set, quotas }))? {
+            let Some(cell) = set.grid.find(&cell.values()) else { continue };
+            for (key, row) in seen.drawn {
+                keep(drawn.entry(cell).or_default(), quotas[cell].rows, key, || row);
+            }
         }
         Ok(drawn)
+    }
+
+    /// The row's lot. With no id, its content stands in for one.
+    fn key_of(&self, row: &Row, seed: &str) -> [u8; 32] {
+        let mut parts: Vec<_> = self.classifier.id_parts(row).collect();
+        if parts.is_empty() {
+            parts.extend(self.columns.iter().map(|&field| row.text(field).into()));
+        }
+        parts
+            .iter()
+            .fold(Sha256::new_with_prefix(seed), |hash, part| hash.chain_update([0]).chain_update(part))
+            .finalize()
+            .into()
     }
 }
 
@@ -123,48 +167,38 @@ fn keep(drawn: &mut Drawn, most: u64, key: [u8; 32], row: impl FnOnce() -> Vec<S
     }
 }
 
-impl Sink for Pass<'_> {
+impl Sink for ExportPass<'_> {
     fn take(&mut self, row: &Row) -> Result<Taken> {
-        let Export { splitter, cuts, columns, known_ids, .. } = self.export;
-        if row.marks.summary && splitter.has_gap(row) {
-            return Ok(Taken::LeftOut);
-        } else if !splitter.only.matches_where_present(row) {
+        let export = self.export;
+        let observation = match self.observer.sort(row)? {
+            Sorted::Observed(observation) => observation,
+            other => return Ok(other.taken()),
+        };
+        let seen = self.cells.entry(observation.cell.index).or_insert_with(|| {
+            let cell = &observation.cell.cell;
+            let quota = self.drawing.and_then(|drawing| Some(drawing.quotas[drawing.set.grid.find(&cell.values())?]));
+            CellSeen {
+                known: export.known.0.get(&cell.key()),
+                frame: Frame::default(),
+                quota: quota.unwrap_or_default(),
+                drawn: Drawn::new(),
+            }
+        });
+        seen.frame.rows += 1;
+        if seen.known.is_some_and(|known| known.contains(&observation.case)) {
+            seen.frame.already_in_set += 1;
+            return Ok(Taken::Used);
+        } else if observation.cut.is_some() {
+            seen.frame.before_a_cut += 1;
             return Ok(Taken::Used);
         }
-        let seen = self.locator.locate(splitter, row, |cell| {
-            let values: Vec<_> = cell.0.iter().map(|(_, value)| value.clone()).collect();
-            let quota =
-                self.drawing.and_then(|(_, set, quotas)| Some(quotas[set.grid.find(&values)?])).unwrap_or_default();
-            let since = splitter.policy.standing(splitter.policy.channel_of(&cell)).and_then(|standing| standing.since);
-            Ok(Seen {
-                cuts: Cut::reaching(cuts, &cell),
-                values,
-                since,
-                frame: Frame::default(),
-                quota,
-                drawn: Drawn::new(),
-            })
-        })?;
-        seen.frame.rows += 1;
-        if !splitter.id.is_empty() && known_ids.contains(&splitter.id_hash(row)?) {
-            seen.frame.already_in_set += 1;
-        } else if splitter.dropped_by(row, cuts, &seen.cuts)?.is_some() {
-            seen.frame.before_a_cut += 1;
-        } else {
-            let is_fresh = seen.since.is_some() && splitter.time(row)? >= seen.since;
-            seen.frame.available += 1;
-            seen.frame.fresh += u64::from(is_fresh);
-            if let Some((seed, ..)) =
-                self.drawing.filter(|_| seen.quota.rows > 0 && (is_fresh || !seen.quota.only_fresh))
-            {
-                let identity = if splitter.id.is_empty() { columns } else { &splitter.id };
-                let key = identity.iter().fold(Sha256::new_with_prefix(seed), |hash, &field| {
-                    hash.chain_update([0]).chain_update(row.text(field))
-                });
-                let values =
-                    || columns.iter().map(|&field| String::from_utf8_lossy(row.text(field)).into_owned()).collect();
-                keep(&mut seen.drawn, seen.quota.rows, key.finalize().into(), values);
-            }
+        seen.frame.available += 1;
+        seen.frame.fresh += u64::from(observation.is_fresh);
+        let is_eligible = seen.quota.rows > 0 && (observation.is_fresh || !seen.quota.only_fresh);
+        if let Some(drawing) = self.drawing.filter(|_| is_eligible) {
+            let values =
+                || export.columns.iter().map(|&field| String::from_utf8_lossy(row.text(field)).into_owned()).collect();
+            keep(&mut seen.drawn, seen.quota.rows, export.key_of(row, drawing.seed), values);
         }
         Ok(Taken::Used)
     }

@@ -8,17 +8,17 @@ use jiff::Timestamp;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use super::draw::{Export, Frame, Quota};
+use super::draw::{Export, Frame, KnownCases, Quota};
 use crate::cell::Cell;
 use crate::gates::{Evaluation, Gate};
-use crate::input::{Folder, Input, Survey, Tree};
+use crate::input::{Input, Survey, Tree};
+use crate::observe::{Circumstances, Need};
 use crate::plan::Plan;
 use crate::policy::{Kind, Policy, Test};
 use crate::problem::Problem;
-use crate::tally::{Context, Need, Tally, missing_fields};
+use crate::tally::{Keep, Order, Tally, missing_fields};
 use crate::text::{counted, exact_percent, loose, number};
 
-const ROWS_SURVEYED: u64 = 5_000;
 const METHOD: &str = "Each cell gives its available rows with the lowest SHA-256 of the seed, a zero byte and the id.";
 
 pub struct Request<'a> {
@@ -41,6 +41,8 @@ pub struct Sample {
 #[derive(Serialize)]
 pub struct Manifest {
     pub version: u32,
+    /// The version of evalgate that repeats this draw.
+    pub evalgate: &'static str,
     pub drawn_at: Timestamp,
     pub method: &'static str,
     pub cap: Option<u64>,
@@ -87,25 +89,25 @@ fn sha256(mut bytes: impl Read) -> std::io::Result<String> {
     while let count @ 1.. = bytes.read(&mut buffer)? {
         hash.update(&buffer[..count]);
     }
-    Ok(hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+    Ok(crate::text::hex(&hash.finalize()))
 }
 
-pub fn draw(policy: &Policy, folder: &Folder, request: &Request) -> Result<Sample> {
+pub fn draw(policy: &Policy, folder: &dyn Tree, request: &Request) -> Result<Sample> {
     let has_results =
         policy.results.files.iter().any(|glob| folder.matching(glob).is_ok_and(|found| !found.is_empty()));
-    let context = Context { keeps_cases: true, ..Context::of(policy, None) };
-    let tally =
-        if has_results { Tally::of(&policy.results.input(folder)?, policy, &context)? } else { Tally::empty(policy) };
-    let known_ids: HashSet<u64> = tally.shards.iter().flat_map(|shard| shard.iter()).map(|(case, _)| case.id).collect();
+    let order = Order::alone(policy, Keep::Cases);
+    let tally = if has_results { Tally::of(&policy.results.input(folder)?, order)? } else { Tally::default() };
+    let known = KnownCases::of(&tally);
     let (carried, added) = columns(policy, request)?;
-    let export = Export::new(request.export, policy, &carried, &known_ids);
+    let circumstances = Circumstances::of(policy, None);
+    let export = Export::new(request.export, policy, &circumstances, &carried, &known);
     let counted = export.count()?;
-    let traffic = counted.iter().map(|(values, frame)| (values.clone(), frame.rows as f64)).collect();
+    let traffic = counted.iter().map(|(cell, frame)| (cell.values(), frame.rows as f64)).collect();
     let set = Evaluation::with_traffic(policy.clone(), tally, Some(traffic), policy.day_of(request.now))?;
     let mut frames = vec![Frame::default(); set.grid.cells.len()];
     counted
         .iter()
-        .filter_map(|(values, frame)| Some((set.grid.find(values)?, frame)))
+        .filter_map(|(cell, frame)| Some((set.grid.find(&cell.values())?, frame)))
         .for_each(|(cell, frame)| frames[cell].add(frame));
     let (needed, quotas) = quotas(&set, &frames, request);
     let drawn = export.draw(request.seed, &set, &quotas)?;
@@ -137,8 +139,13 @@ type Added = Vec<(String, String)>;
 
 /// The export's columns that the sheet carries, and the ones that it adds, with their values.
 fn columns(policy: &Policy, request: &Request) -> Result<(Vec<String>, Added)> {
-    let (survey, results) = (Survey::of(request.export, ROWS_SURVEYED)?, &policy.results);
-    let lacks = |field: &str| survey.column(field).is_none() && !field.starts_with('_');
+    let results = &policy.results;
+    let columns = Survey::all_names(request.export, !request.columns.is_empty())?;
+    if columns.is_empty() {
+        return Err(request.export.blame(Problem::data("the traffic export has no rows")).into());
+    }
+    let present: HashSet<String> = columns.iter().map(|name| loose(name)).collect();
+    let lacks = |field: &str| !present.contains(&loose(field)) && !field.starts_with('_');
     let strata = policy.strata.iter().map(|stratum| (stratum.field.as_str(), Need::Stratum));
     let needed: Vec<_> = strata
         .chain(results.id.iter().map(|id| (id.as_str(), Need::Id)))
@@ -183,10 +190,7 @@ fn columns(policy: &Policy, request: &Request) -> Result<(Vec<String>, Added)> {
         !names.contains(&loose(name))
             && (request.columns.is_empty() || kept.iter().any(|own| loose(own) == loose(name)))
     };
-    if survey.rows == 0 {
-        return Err(Problem::data("the traffic export has no rows").into());
-    }
-    Ok((survey.names().filter(is_carried).map(str::to_owned).collect(), added))
+    Ok((columns.iter().map(String::as_str).filter(is_carried).map(str::to_owned).collect(), added))
 }
 
 /// For each cell, what is needed and what is taken.
@@ -241,7 +245,7 @@ fn manifest(set: &Evaluation, cells: Vec<CellDraw>, request: &Request) -> Result
     let drawn: u64 = cells.iter().map(|cell| cell.drawn).sum();
     let risky: u64 = cells.iter().filter(|cell| cell.red_line).map(|cell| cell.drawn).sum();
     let hashed = |source: &crate::input::Source| {
-        Ok(FileHash { file: source.file_name().to_owned(), sha256: sha256(std::fs::File::open(&source.path)?)? })
+        Ok(FileHash { file: source.file_name().to_owned(), sha256: sha256(source.content.open()?)? })
     };
     let is_planned = request.proportional.is_none();
     let beyond_cap = open_red_lines(set).filter(|_| is_planned).filter_map(|gate| {
@@ -251,6 +255,7 @@ fn manifest(set: &Evaluation, cells: Vec<CellDraw>, request: &Request) -> Result
     });
     Ok(Manifest {
         version: 1,
+        evalgate: env!("CARGO_PKG_VERSION"),
         drawn_at: request.now,
         method: METHOD,
         cap: is_planned.then_some(request.cap),
@@ -258,7 +263,7 @@ fn manifest(set: &Evaluation, cells: Vec<CellDraw>, request: &Request) -> Result
         seed_sha256: sha256(request.seed.as_bytes())?,
         policy: FileHash { file: policy.document.name.clone(), sha256: sha256(policy.document.text.as_bytes())? },
         inputs: request.export.sources.iter().map(hashed).collect::<Result<_>>()?,
-        results: (set.tally.rows > 0).then(|| set.tally.hash()),
+        results: (set.tally.result_rows() > 0).then(|| set.tally.hash()),
         strata: policy
             .strata
             .iter()

@@ -1,9 +1,10 @@
 //! Which of a file's fields are likely the id, the outcome, the time and the strata.
 
+use crate::apart::is_kept_apart;
 use crate::input::{Column, Input, Survey};
-use crate::policy::{KEPT_APART, Kind, Measure, Policy, Question, Repeats, Results, Stratum, Test};
+use crate::policy::{Kind, Measure, Question, Repeats, Results, Scheme, Stratum, Test};
 use crate::problem::{Problem, Problems, Result};
-use crate::tally::{Context, Tally};
+use crate::tally::{ANY_MODEL_FIELD, Order, Tally};
 use crate::text::{list, loose, quoted, words};
 
 const ROWS_SURVEYED: u64 = 10_000;
@@ -229,7 +230,8 @@ impl<'a> Guesser<'a> {
             column.categories().is_some_and(|values| values.len() > 1 && values.len() as u64 * 3 <= column.filled)
         };
         let is_plain = |column: &&Column| {
-            let is_taken = rank(column, &KEPT_APART).or(rank(column, OUTCOMES)).or(rank(column, IDS)).is_some()
+            let is_taken = is_kept_apart(&column.name)
+                || rank(column, OUTCOMES).or(rank(column, IDS)).is_some()
                 || outcome.field == column.name;
             let is_the_tools =
                 self.survey.from_tool && (column.name.contains('.') || column.name.contains(char::is_uppercase));
@@ -261,40 +263,53 @@ impl<'a> Guesser<'a> {
     }
 
     /// Tallies the file by `fields`, and by any channel, variant or model that would otherwise be blended.
-    pub fn tally(&self, fields: &[String], id: Vec<String>, question: Question) -> Result<(Policy, Tally), Problems> {
+    pub fn tally(
+        &self,
+        fields: &[String],
+        id: Vec<String>,
+        question: Question,
+    ) -> Result<(Vec<Stratum>, Tally), Problems> {
         let repeats = if self.hints.every_repeat { Repeats::All } else { Repeats::Mean };
-        let mut policy = Policy::new(Results { id, repeats, ..Results::of_files(Vec::new()) }, Vec::new());
-        policy.measures.push(Measure { kind: Kind::Threshold, outcome: "correct".to_owned(), question });
+        let results = Results { id, repeats, ..Results::of_files(Vec::new()) };
+        let measures = [Measure { kind: Kind::Threshold, outcome: "correct".to_owned(), question }];
+        let tally_by =
+            |strata: &[Stratum]| Tally::of(self.input, Order::totals(Scheme::plain(&results, strata, &measures)));
         let mut fields = fields.to_vec();
         loop {
             let or_file = if fields.is_empty() { &["_file".to_owned()][..] } else { &fields };
-            policy.strata = or_file.iter().map(|field| Stratum::of_field(field)).collect();
-            let tally = Tally::of(self.input, &policy, &Context::default()).or_else(|_| {
-                policy.strata.iter_mut().for_each(|stratum| stratum.default = Some(NO_VALUE.into()));
-                Tally::of(self.input, &policy, &Context::default())
+            let mut strata: Vec<Stratum> = or_file.iter().map(|field| Stratum::of_field(field)).collect();
+            let tally = tally_by(&strata).or_else(|_| {
+                strata.iter_mut().for_each(|stratum| stratum.default = Some(NO_VALUE.into()));
+                tally_by(&strata)
             })?;
-            let seen: std::collections::BTreeSet<_> = tally
-                .cells
-                .iter()
-                .flat_map(|cell| &cell.watched)
-                .flat_map(|(field, values)| values.iter().map(move |value| (field, value)))
-                .collect();
-            let seen: Vec<_> = seen.into_iter().map(|(field, _)| field).collect();
-            // A field that only repeats a stratum varies between cells and never inside one.
-            let repeats_a_stratum = |field: &&String| {
-                policy.strata.iter().any(|stratum| stratum.is_called(field.rsplit('.').next().unwrap_or_default()))
-                    && tally.cells.iter().all(|cell| cell.watched.get(*field).is_none_or(|values| values.len() == 1))
-            };
-            match seen
-                .windows(2)
-                .filter(|pair| pair[0] == pair[1])
-                .map(|pair| pair[0])
-                .filter(|field| !repeats_a_stratum(field))
-                .min_by_key(|field| field.contains('.'))
-            {
-                Some(field) => fields.insert(0, field.clone()),
-                None => return Ok((policy, tally)),
+            match blended_field(&tally, &strata) {
+                Some(field) => fields.insert(
+                    0,
+                    if loose(field) == field.to_lowercase() { field.to_lowercase() } else { field.to_owned() },
+                ),
+                None => return Ok((strata, tally)),
             }
         }
     }
+}
+
+/// A channel, variant or model that has several values in `tally`, and that no stratum stands for.
+fn blended_field<'a>(tally: &'a Tally, strata: &[Stratum]) -> Option<&'a str> {
+    let mut values_by_field = std::collections::BTreeMap::<&str, std::collections::BTreeSet<&String>>::new();
+    for (field, values) in tally.cells.iter().flat_map(|cell| &cell.watched) {
+        values_by_field.entry(field).or_default().extend(values);
+    }
+    // A field that only repeats a stratum varies between cells and never inside one. So does a model's provider.
+    let repeats_a_stratum = |field: &str| {
+        let leaf = field.rsplit('.').next().unwrap_or_default();
+        let is_model =
+            |name: &str| name == ANY_MODEL_FIELD || (is_kept_apart(name) && !loose(name).ends_with("channel"));
+        strata.iter().any(|stratum| stratum.is_called(leaf) || (is_model(field) && is_model(&stratum.field)))
+            && tally.cells.iter().all(|cell| cell.watched.get(field).is_none_or(|values| values.len() == 1))
+    };
+    let blended = values_by_field.into_iter().filter(|(field, values)| values.len() > 1 && !repeats_a_stratum(field));
+    let field = blended.map(|(field, _)| field).min_by_key(|field| (*field == ANY_MODEL_FIELD, field.contains('.')))?;
+    // Where files call the model's field differently, only the files tell the models apart.
+    let is_split_by_file = strata.iter().any(|stratum| stratum.field.starts_with('_'));
+    if field == ANY_MODEL_FIELD { (!is_split_by_file).then_some("_path") } else { Some(field) }
 }

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::guess::{Guess, Guesser, Hints};
+use crate::apart::is_kept_apart;
 use crate::gates::{Evidence, Standard};
 use crate::input::Input;
-use crate::policy::{KEPT_APART, Kind, Policy, Question, Test};
+use crate::policy::{Kind, Question, Stratum, Test};
 use crate::problem::Problems;
 use crate::tally::Tally;
 use crate::text::{list, loose, printable, words, yaml, yaml_list};
@@ -67,8 +68,8 @@ fn one_or_list(values: &[String]) -> String {
 pub fn policy(input: &Input, hints: &Hints, places: &Places) -> Result<String, Problems> {
     let guesser = Guesser::new(input, hints)?;
     let (id, outcome) = (guesser.id(), guesser.outcome().ok_or_else(|| guesser.no_outcome())?);
-    let (read, tally) = guesser.tally(&guesser.strata(&outcome.value), id.value.clone(), outcome.value.clone())?;
-    let values = |stratum: usize| tally.cells.iter().map(|cell| &*cell.values[stratum]).collect::<BTreeSet<_>>();
+    let (strata, tally) = guesser.tally(&guesser.strata(&outcome.value), id.value.clone(), outcome.value.clone())?;
+    let values = |stratum: usize| tally.cells.iter().map(|cell| &*cell.cell.0[stratum].1).collect::<BTreeSet<_>>();
     let mut lines = vec![
         format!("# yaml-language-server: $schema={}", places.schema),
         "# Check each line marked `guess`, then run `evalgate check`.".to_owned(),
@@ -76,9 +77,8 @@ pub fn policy(input: &Input, hints: &Hints, places: &Places) -> Result<String, P
     lines.extend(results(&guesser, &id, places));
     let is_money =
         |value: &&str| words(value).iter().any(|word| MONEY_WORDS.contains(&word.strip_suffix('s').unwrap_or(word)));
-    let poolable = (0..read.strata.len()).filter(|&index| {
-        !KEPT_APART.iter().any(|name| read.strata[index].is_called(name)) && read.strata[index].field != "_file"
-    });
+    let poolable =
+        (0..strata.len()).filter(|&index| !is_kept_apart(&strata[index].field) && strata[index].field != "_file");
     let risky = poolable
         .map(|index| (index, values(index).into_iter().filter(is_money).collect::<Vec<_>>()))
         .find(|(_, money)| !money.is_empty());
@@ -88,15 +88,15 @@ pub fn policy(input: &Input, hints: &Hints, places: &Places) -> Result<String, P
     ));
     lines
         .push("\n# Each combination of these values is a cell, and each cell is gated on its own.\nstrata:".to_owned());
-    for (index, stratum) in read.strata.iter().enumerate() {
+    for (index, stratum) in strata.iter().enumerate() {
         let has_default = stratum.default.as_deref().is_some_and(|default| values(index).contains(default));
         let declared: Vec<_> = values(index)
             .into_iter()
             .filter(|value| stratum.default.as_deref() != Some(value))
             .map(Into::into)
             .collect();
-        let shown = crate::policy::Stratum {
-            name: name(&read, index).into(),
+        let shown = Stratum {
+            name: name(&strata, index).into(),
             values: Some(declared).filter(|values| !values.is_empty() && stratum.field != "_file"),
             default: stratum.default.clone().filter(|_| has_default),
             ..stratum.clone()
@@ -105,7 +105,7 @@ pub fn policy(input: &Input, hints: &Hints, places: &Places) -> Result<String, P
             (true, _) => {
                 guessed("the rows have nothing to split by; add a channel and an intent to them, or use --join", &[])
             }
-            _ if stratum.is_called("variant") || stratum.is_called("model") => {
+            _ if is_kept_apart(&stratum.field) && !stratum.is_called("channel") => {
                 guessed("each is gated; `results.where` picks the one that ships", &[])
             }
             (false, true) => "  # guess".to_owned(),
@@ -125,7 +125,7 @@ pub fn policy(input: &Input, hints: &Hints, places: &Places) -> Result<String, P
     });
     lines.push(format!("\nthresholds:\n  - min: 90%{}", guessed("a cell passes once this rate is proved", &[])));
     if let Some((index, money)) = risky {
-        let name = yaml(&name(&read, index));
+        let name = yaml(&name(&strata, index));
         lines.push(format!(
             "\nred_lines:\n  - match: {{{name}: {}}}{}",
             yaml_list(&money),
@@ -134,8 +134,7 @@ pub fn policy(input: &Input, hints: &Hints, places: &Places) -> Result<String, P
         lines.push("    max: 2%  # guess".to_owned());
         lines.extend((money.len() > 1).then(|| format!("    pool: {name}  # one gate for them in each channel")));
     }
-    let channels = read
-        .strata
+    let channels = strata
         .iter()
         .position(|stratum| stratum.is_called("channel"))
         .map_or(BTreeSet::from([crate::policy::ONLY_CHANNEL]), values);
@@ -147,16 +146,18 @@ pub fn policy(input: &Input, hints: &Hints, places: &Places) -> Result<String, P
     Ok(lines.join("\n") + "\n")
 }
 
-fn name(read: &Policy, index: usize) -> String {
+fn name(strata: &[Stratum], index: usize) -> String {
     let short = |field: &str| words(field.rsplit('.').next().unwrap_or_default()).join("_");
-    let own = short(&read.strata[index].field);
-    let is_unique = !own.is_empty() && read.strata.iter().filter(|stratum| short(&stratum.field) == own).count() == 1;
-    if is_unique { own } else { read.strata[index].field.clone() }
+    let own = short(&strata[index].field);
+    let is_unique = !own.is_empty() && strata.iter().filter(|stratum| short(&stratum.field) == own).count() == 1;
+    if is_unique { own } else { strata[index].field.clone() }
 }
 
 fn results(guesser: &Guesser, id: &Guess<Vec<String>>, places: &Places) -> Vec<String> {
     let (input, setting) =
         (guesser.input, |key: &str, value: Option<&str>| value.map(|value| format!("  {key}: {}", yaml(value))));
+    let listed =
+        |key: &str, values: &[String]| (!values.is_empty()).then(|| format!("  {key}: {}", one_or_list(values)));
     let id_line = match &id.value[..] {
         [] => format!(
             "  id: none{}",
@@ -183,13 +184,14 @@ fn results(guesser: &Guesser, id: &Guess<Vec<String>>, places: &Places) -> Vec<S
     };
     let lines = [
         Some(format!("\nresults:\n  files: {}", one_or_list(&places.results))),
-        setting("rows", input.layout.rows.as_deref()),
-        setting("sheet", input.layout.sheet.as_deref()),
+        listed("rows", &input.layout.rows),
+        listed("sheet", &input.layout.sheets),
+        setting("encoding", input.layout.encoding.map(|encoding| encoding.name())),
         places
             .join
             .as_ref()
             .zip(input.join.as_ref())
-            .map(|(file, (_, key))| format!("  join: {{file: {}, key: {}}}", yaml(file), yaml(key))),
+            .map(|(file, join)| format!("  join: {{file: {}, key: {}}}", yaml(file), yaml(&join.key))),
         (id.value != ["id"] || !id.is_sure).then_some(id_line),
         setting("time", guesser.time().filter(|time| loose(time) != "time")).map(|line| line + "  # guess"),
         setting("repeats", guesser.hints.every_repeat.then_some("all")),
@@ -219,6 +221,6 @@ fn will_grow(tally: &Tally) -> bool {
     tally
         .cells
         .iter()
-        .map(|cell| cell.lanes[0])
+        .map(|cell| cell.measures[0].counts())
         .any(|counts| counts.pending > 0 || standard.status(&Evidence::Cell(counts)).is_undecided())
 }

@@ -67,12 +67,11 @@ pub fn split(input: &Input, hints: &Hints) -> Result<Split, Problems> {
         );
     }
     unclear.or(())?;
-    let (policy, tally) = guesser.tally(&by, id.value.clone(), outcome.value.clone())?;
+    let (strata, tally) = guesser.tally(&by, id.value.clone(), outcome.value.clone())?;
     let rate = |own: &crate::tally::CellTally| {
-        let counts = own.lanes[0];
-        let estimate = Evidence::Cell(counts).estimate(Kind::Threshold, policy.bounds, policy.confidence);
-        let cell =
-            Cell(policy.strata.iter().map(|stratum| stratum.name.clone()).zip(own.values.iter().cloned()).collect());
+        let counts = own.measures[0].counts();
+        let estimate = Evidence::Cell(counts).estimate(Kind::Threshold, Default::default(), Default::default());
+        let cell = own.cell.clone();
         let (lower, upper) = (estimate.interval.lower, estimate.interval.upper);
         CellRate {
             cell,
@@ -93,13 +92,13 @@ pub fn split(input: &Input, hints: &Hints) -> Result<Split, Problems> {
             .then(a.upper.total_cmp(&b.upper))
             .then_with(|| a.cell.cmp(&b.cell))
     });
-    let by = policy.strata.iter().map(|stratum| stratum.field.clone()).collect();
+    let by = strata.iter().map(|stratum| stratum.field.clone()).collect();
     Ok(Split {
         version: 1,
         id: id.value,
         outcome: outcome.value.to_string().replace('`', ""),
         by,
-        left_out: tally.left_out.rows,
+        left_out: tally.rows.not_results + tally.rows.of_older_runs,
         cells,
     })
 }

@@ -7,153 +7,186 @@ use std::sync::Mutex;
 
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
+use index_vec::{IndexSlice, IndexVec};
 
-use super::counts::Marks;
-use super::lanes::Answers;
+use super::measures::{CaseColumn, Verdicts, kind_of};
+use crate::ids::{CaseId, CutId, MeasureId, SeenCellId};
+use crate::observe::Value;
+use crate::policy::Measure;
 use crate::threads::lock;
 
-const SHARDS: usize = 64;
+pub const SHARDS: usize = 64;
 const BATCH: usize = 64;
 
 /// A case, or the part of one that a cut dropped.
 #[derive(Clone, Copy, Debug)]
 pub struct Case {
-    /// A 64-bit hash of the id. Among ten million cases in one cell, two share one with odds of 1 in 370,000.
-    pub id: u64,
-    pub cell: u32,
-    /// The index of the cut that dropped these rows, or `KEPT`.
-    pub cut: u16,
+    pub id: CaseId,
+    pub cell: SeenCellId,
+    /// `NOT_CUT`, or a cut's index. An `Option` would take four bytes more for each case.
+    cut: u16,
     /// It has a scored row since its channel's `since`.
     pub is_fresh: bool,
     /// It has a bad row that the change's new cuts would not drop.
     pub stays_bad: bool,
+    /// The change's new cuts would drop all its rows.
+    pub will_be_cut: bool,
 }
 
-pub const KEPT: u16 = u16::MAX;
+const NOT_CUT: u16 = u16::MAX;
 
 impl Case {
+    #[inline]
+    pub fn new(id: CaseId, cell: SeenCellId, cut: Option<CutId>) -> Self {
+        Self { id, cell, cut: cut.map_or(NOT_CUT, CutId::raw), is_fresh: false, stays_bad: false, will_be_cut: false }
+    }
+
+    /// The cut that dropped these rows.
+    #[inline]
+    pub fn cut(&self) -> Option<CutId> {
+        (self.cut != NOT_CUT).then(|| CutId::from_raw(self.cut))
+    }
+
     fn hash(&self) -> u64 {
-        self.id ^ (u64::from(self.cell) << 16 | u64::from(self.cut)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+        self.id.bits() ^ (u64::from(self.cell.raw()) << 16 | u64::from(self.cut)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
     }
 
     fn is(&self, other: &Case) -> bool {
         (self.id, self.cell, self.cut) == (other.id, other.cell, other.cut)
+    }
+
+    fn absorb(&mut self, other: &Case) {
+        self.is_fresh |= other.is_fresh;
+        self.stays_bad |= other.stays_bad;
+        self.will_be_cut &= other.will_be_cut;
     }
 }
 
 /// The cases whose ids hash alike. The same id is in the same shard of every tally.
 #[derive(Debug, Default)]
 pub struct Shard {
-    lanes: usize,
-    cases: Vec<Case>,
-    /// `lanes` entries for each case.
-    marks: Vec<Marks>,
+    pub cases: Vec<Case>,
+    pub(super) columns: IndexVec<MeasureId, Box<dyn CaseColumn>>,
     /// The number of cases when it was last folded.
     folded: usize,
 }
 
+/// Where each case of a shard is.
+pub struct ShardIndex(HashTable<u32>);
+
 impl Shard {
-    pub fn iter(&self) -> impl Iterator<Item = (&Case, &[Marks])> {
-        self.cases.iter().zip(self.marks.chunks_exact(self.lanes))
+    pub fn of(id: CaseId) -> usize {
+        // The index uses a hash's lowest and highest bits.
+        (id.bits() >> 32) as usize % SHARDS
     }
 
-    fn add(&mut self, batch: &[(Case, Answers)]) {
-        self.cases.extend(batch.iter().map(|(case, _)| *case));
-        let (lanes, start) = (self.lanes, self.marks.len());
-        self.marks.resize(start + batch.len() * lanes, Marks::default());
-        for ((_, answers), marks) in batch.iter().zip(self.marks[start..].chunks_exact_mut(lanes)) {
-            marks.iter_mut().enumerate().for_each(|(lane, marks)| *marks = answers.marks(lane));
+    /// The rows of the case at `index`.
+    pub fn verdicts(&self, index: usize, measure: MeasureId) -> Verdicts {
+        self.columns[measure].verdicts(index)
+    }
+
+    fn add(&mut self, batch: &Batch) {
+        self.cases.extend_from_slice(&batch.cases);
+        let stride = self.columns.len();
+        for (measure, column) in self.columns.iter_mut().enumerate() {
+            column.push_rows(batch.values.get(measure..).unwrap_or_default(), stride);
         }
         if self.cases.len() > 4 * self.folded.max(BATCH) {
             self.fold();
             // Room that is never written costs nothing, and growing by steps would copy.
             let room = 3 * self.folded + BATCH;
             self.cases.reserve_exact(room);
-            self.marks.reserve_exact(room * lanes);
+            self.columns.iter_mut().for_each(|column| column.reserve(room));
         }
     }
 
-    /// Merges the rows of each case, and returns an index of their places.
-    fn fold(&mut self) -> HashTable<u32> {
-        let Shard { lanes, cases, marks, .. } = self;
+    /// Merges the rows of each case.
+    pub(super) fn fold(&mut self) -> ShardIndex {
+        let cases = &mut self.cases;
         let mut index = HashTable::<u32>::with_capacity(cases.len() * 2);
-        for row in 0..cases.len() {
-            let (case, next) = (cases[row], index.len());
+        let mut places = Vec::with_capacity(cases.len());
+        for entry in 0..cases.len() {
+            let case = cases[entry];
+            let next = index.len() as u32;
             match index.entry(case.hash(), |&at| cases[at as usize].is(&case), |&at| cases[at as usize].hash()) {
-                Entry::Vacant(entry) => {
-                    entry.insert(next as u32);
-                    if next < row {
-                        cases[next] = case;
-                        marks.copy_within(row * *lanes..(row + 1) * *lanes, next * *lanes);
-                    }
+                Entry::Vacant(vacant) => {
+                    vacant.insert(next);
+                    cases[next as usize] = case;
+                    places.push(next);
                 }
-                Entry::Occupied(entry) => {
-                    let at = *entry.get() as usize;
-                    cases[at].is_fresh |= case.is_fresh;
-                    cases[at].stays_bad |= case.stays_bad;
-                    (0..*lanes).for_each(|lane| {
-                        marks[at * *lanes + lane] = marks[at * *lanes + lane].plus(marks[row * *lanes + lane])
-                    });
+                Entry::Occupied(occupied) => {
+                    cases[*occupied.get() as usize].absorb(&case);
+                    places.push(*occupied.get());
                 }
             }
         }
-        cases.truncate(index.len());
-        marks.truncate(index.len() * *lanes);
         self.folded = index.len();
-        index
+        if self.folded < cases.len() {
+            cases.truncate(self.folded);
+            self.columns.iter_mut().for_each(|column| column.fold(&places, self.folded));
+        }
+        ShardIndex(index)
     }
 
-    /// Folds what is left, and calls `take` with each case, its rows, and for a cut part the rows that were kept.
-    pub fn settle(&mut self, mut take: impl FnMut(&Case, &[Marks], Option<&[Marks]>)) {
-        let index = self.fold();
-        for (case, marks) in self.iter() {
-            let kept = Case { cut: KEPT, ..*case };
-            let at =
-                (case.cut != KEPT).then(|| index.find(kept.hash(), |&at| self.cases[at as usize].is(&kept))).flatten();
-            take(case, marks, at.map(|&at| &self.marks[at as usize * self.lanes..][..self.lanes]));
-        }
+    /// Where the rows are that no cut dropped from `case`.
+    pub(super) fn kept_part(&self, case: &Case, index: &ShardIndex) -> Option<usize> {
+        let kept = Case { cut: NOT_CUT, ..*case };
+        index.0.find(kept.hash(), |&at| self.cases[at as usize].is(&kept)).map(|&at| at as usize)
     }
 }
 
-pub struct CaseTable(Vec<Mutex<Shard>>);
+/// The shards while threads are adding to them.
+pub struct SharedShards(Vec<Mutex<Shard>>);
 
-impl CaseTable {
-    pub fn new(lanes: usize) -> Self {
-        Self((0..SHARDS).map(|_| Mutex::new(Shard { lanes, ..Shard::default() })).collect())
+impl SharedShards {
+    pub fn new(measures: &IndexSlice<MeasureId, [Measure]>) -> Self {
+        let columns = || measures.iter().map(|measure| kind_of(measure).new_column()).collect();
+        Self((0..SHARDS).map(|_| Mutex::new(Shard { columns: columns(), ..Shard::default() })).collect())
     }
 
-    pub fn take_shards(&self) -> Vec<Shard> {
+    pub fn take(&self) -> Vec<Shard> {
         self.0.iter().map(|shard| std::mem::take(&mut *lock(shard))).collect()
     }
 }
 
-/// One thread's rows on their way into the table.
+#[derive(Clone, Default)]
+struct Batch {
+    cases: Vec<Case>,
+    /// Each row's values, one after the other.
+    values: Vec<Value>,
+}
+
+/// One thread's rows on their way into the shards.
 pub struct Batches<'a> {
-    table: &'a CaseTable,
-    waiting: Vec<Vec<(Case, Answers)>>,
+    shards: &'a SharedShards,
+    waiting: Vec<Batch>,
 }
 
 impl<'a> Batches<'a> {
-    pub fn new(table: &'a CaseTable) -> Self {
-        Self { table, waiting: vec![Vec::new(); SHARDS] }
+    pub fn new(shards: &'a SharedShards) -> Self {
+        Self { shards, waiting: vec![Batch::default(); SHARDS] }
     }
 
-    #[inline]
-    pub fn push(&mut self, case: Case, answers: Answers) {
-        // The table uses a hash's lowest and highest bits.
-        let shard = (case.id >> 32) as usize % SHARDS;
-        self.waiting[shard].push((case, answers));
-        if self.waiting[shard].len() == BATCH {
+    #[inline(always)]
+    pub fn push(&mut self, case: Case, values: &[Value]) {
+        let shard = Shard::of(case.id);
+        let batch = &mut self.waiting[shard];
+        batch.cases.push(case);
+        // There are few, so a loop beats a call to copy them.
+        values.iter().for_each(|value| batch.values.push(*value));
+        if batch.cases.len() == BATCH {
             self.flush(shard);
         }
     }
 
     fn flush(&mut self, shard: usize) {
-        lock(&self.table.0[shard]).add(&self.waiting[shard]);
-        self.waiting[shard].clear();
+        let batch = &mut self.waiting[shard];
+        lock(&self.shards.0[shard]).add(batch);
+        batch.cases.clear();
+        batch.values.clear();
     }
 
-    pub fn finish(mut self) {
+    pub fn finish(&mut self) {
         (0..SHARDS).for_each(|shard| self.flush(shard));
     }
 }

@@ -1,184 +1,128 @@
-//! One thread's share of a tally. This is the path that every row takes.
-
-use std::collections::BTreeSet;
+//! One thread's share of a tally: it takes each observation to where it is added up.
 
 use foldhash::HashMap;
-use jiff::Timestamp;
 
-use super::cases::{Batches, Case, KEPT};
+use super::Keep;
+use super::cases::{Batches, Case, SharedShards};
 use super::counts::Fixed;
-use super::fold::Totals;
-use super::lanes::{Answers, shown};
-use super::locator::Locator;
-use super::reading::{Need, Reading};
-use super::splitter::Cut;
-use crate::cell::Cell;
-use crate::input::{Field, Row, Sink, Taken, count, is_blank};
-use crate::problem::{Problem, Result};
-use crate::text::{fold, quoted, same, shortened};
+use super::logs::Logs;
+use super::parts::Parts;
+use super::totals::Totals;
+use super::watch::Watch;
+use crate::ids::{CaseId, SeenCellId};
+use crate::input::{Field, Row, Sink, Taken};
+use crate::observe::{Classifier, Need, Observer, Sorted};
+use crate::problem::Result;
+use crate::text::shortened;
 
-/// Enough of a blended field's values to name them in the error.
-const VALUES_KEPT: usize = 6;
-const MOST_CASES_PER_ROW: f64 = 1e12;
+const LONGEST_NAME: usize = 300;
 
-/// A cell as one thread knows it, under one spelling.
-pub struct Known {
-    pub cell: Cell,
-    pub number: u32,
-    pub rows: u64,
-    pub rows_to_be_cut: u64,
-    /// The first values, in order, of each watched field.
-    pub watched: Vec<BTreeSet<String>>,
-    last_watched: Vec<Vec<u8>>,
-    cuts: Vec<u16>,
-    coming_cuts: Vec<u16>,
-    since: Option<Timestamp>,
+/// What the threads of one tally share.
+pub struct Counting<'a> {
+    pub classifier: Classifier<'a>,
+    pub shards: SharedShards,
+    pub keep: Keep,
+    /// There are several files, and of a tool's logs only the newest is to count.
+    pub compares_logs: bool,
 }
 
+/// Aligned, so that no two threads write to one cache line.
 #[repr(align(128))]
 pub struct Counter<'a> {
-    reading: &'a Reading<'a>,
-    pub known: Locator<Known>,
+    counting: &'a Counting<'a>,
+    pub observer: Observer<'a>,
     pub batches: Batches<'a>,
     /// With `id: none`, rows go straight here.
     pub totals: Totals,
-    pub bad_ids: HashMap<u64, Box<str>>,
+    pub names: HashMap<CaseId, Box<str>>,
+    /// The fields that some row must have, and none has had yet.
     pub unseen: Vec<(Field, Need)>,
-    pub passed_over: u64,
+    pub rows_to_be_cut: HashMap<SeenCellId, u64>,
+    pub doubted_rows: u64,
+    pub watch: Watch,
+    pub parts: Parts,
+    pub logs: Logs,
 }
 
 impl<'a> Counter<'a> {
-    pub fn new(reading: &'a Reading<'a>) -> Self {
+    pub fn new(counting: &'a Counting<'a>) -> Self {
         Self {
-            reading,
-            known: Locator::default(),
-            batches: Batches::new(&reading.cases),
-            totals: Totals::new(reading.lanes.count),
-            bad_ids: HashMap::default(),
-            unseen: reading.needed.clone(),
-            passed_over: 0,
+            counting,
+            observer: Observer::new(&counting.classifier),
+            batches: Batches::new(&counting.shards),
+            totals: Totals::new(counting.classifier.scheme.measures),
+            names: HashMap::default(),
+            unseen: counting.classifier.needs(),
+            rows_to_be_cut: HashMap::default(),
+            doubted_rows: 0,
+            watch: Watch::default(),
+            parts: Parts::default(),
+            logs: Logs::default(),
         }
-    }
-
-    #[inline]
-    fn count(&mut self, row: &Row) -> Result<()> {
-        let Reading { splitter, lanes, cuts, coming_cuts, context, .. } = self.reading;
-        let known = self.known.locate(splitter, row, |cell| Known::new(cell, self.reading))?;
-        let (id, answers) = (splitter.id_hash(row)?, lanes.read(row)?);
-        if !answers.is_scored() {
-            lanes.require_a_column(row)?;
-        }
-        let cut = splitter.dropped_by(row, cuts, &known.cuts)?.unwrap_or(KEPT);
-        let is_fresh = match known.since {
-            Some(since) if answers.is_scored() => splitter.time(row)?.is_some_and(|time| time >= since),
-            _ => false,
-        };
-        let will_be_cut = matches!(splitter.dropped_by(row, coming_cuts, &known.coming_cuts), Ok(Some(_)));
-        known.rows_to_be_cut += u64::from(will_be_cut && cut == KEPT);
-        let stays_bad = answers.bad != 0 && !will_be_cut;
-        let weight = weight(self.reading, row)?;
-        let case = Case { id, cell: known.number, cut, is_fresh, stays_bad };
-        if splitter.id.is_empty() {
-            self.totals.add_row(case, answers, weight);
-        } else {
-            self.batches.push(case, answers);
-        }
-        known.rows += 1;
-        if cut == KEPT {
-            if row.has_any(&self.reading.watched) {
-                known.watch(&self.reading.watched, row);
-            }
-        } else {
-            self.totals.cell(case.cell).dropped(cut).rows += weight;
-        }
-        self.name_if_bad(id, answers, row, context.keeps_cases);
-        Ok(())
-    }
-
-    #[inline]
-    fn name_if_bad(&mut self, id: u64, answers: Answers, row: &Row, keeps_cases: bool) {
-        if keeps_cases && answers.bad != 0 {
-            self.bad_ids.entry(id).or_insert_with(|| shortened(&self.reading.splitter.id_text(row), 100).into());
-        }
-    }
-
-    /// A `Total` line, or a row with nothing to count. A row that merely starts with the word is counted.
-    fn is_not_a_result(&self, row: &Row) -> bool {
-        let Reading { splitter, lanes, .. } = self.reading;
-        splitter.has_gap(row)
-            || lanes.has_no_outcome(row)
-            || splitter.cell(row).is_err()
-            || lanes.read(row).is_err()
-            || self.reading.weight.is_some()
     }
 }
 
 impl Sink for Counter<'_> {
-    #[inline]
+    #[inline(always)]
     fn take(&mut self, row: &Row) -> Result<Taken> {
-        let Reading { splitter, lanes, .. } = self.reading;
+        let Counting { classifier, keep, compares_logs, .. } = self.counting;
         if !self.unseen.is_empty() {
             self.unseen.retain(|(field, _)| row.get(*field).is_none());
         }
-        if !splitter.only.matches(row) {
-            self.passed_over += 1;
-            return Ok(Taken::Used);
-        } else if row.marks.summary && self.is_not_a_result(row) {
-            return Ok(Taken::LeftOut);
+        self.parts.enter(row);
+        let seen = match self.observer.sort(row)? {
+            Sorted::Observed(observation) => observation,
+            other => return Ok(other.taken()),
+        };
+        let cell = seen.cell.number;
+        let is_bad = seen.values.iter().any(|value| value.is_bad());
+        let weight = seen.weight.map_or(Fixed::ONE, Fixed::of);
+        let mut case = Case::new(seen.case, cell, seen.cut);
+        case.is_fresh = seen.is_fresh;
+        case.will_be_cut = seen.will_be_cut;
+        case.stays_bad = is_bad && !seen.will_be_cut;
+        if classifier.scheme.results.id.is_empty() {
+            self.totals.add_group(&case, seen.values, weight);
+        } else {
+            self.batches.push(case, seen.values);
         }
-        match self.count(row) {
-            Ok(()) => Ok(Taken::Used),
-            Err(_) if splitter.has_no_stratum(row) && lanes.has_no_outcome(row) => Ok(Taken::LeftOut),
-            Err(problem) => Err(problem),
-        }
-    }
-}
 
-impl Known {
-    #[cold]
-    fn new(cell: Cell, reading: &Reading) -> Result<Known> {
-        let mut cuts = Cut::reaching(&reading.cuts, &cell);
-        cuts.sort_by_key(|&cut| {
-            (reading.context.new_cuts.contains(&cut.into()), std::cmp::Reverse(reading.cuts[usize::from(cut)].cut.at))
-        });
-        let channel = reading.policy().channel_of(&cell);
-        Ok(Known {
-            number: reading.number_of(&cell)?,
-            rows: 0,
-            rows_to_be_cut: 0,
-            watched: vec![BTreeSet::new(); reading.watched.len()],
-            last_watched: vec![Vec::new(); reading.watched.len()],
-            coming_cuts: Cut::reaching(&reading.coming_cuts, &cell),
-            since: reading.context.since.iter().find(|(name, _)| same(name, channel)).map(|(_, since)| *since),
-            cuts,
-            cell,
-        })
-    }
-
-    fn watch(&mut self, fields: &[Field], row: &Row) {
-        for (index, &field) in fields.iter().enumerate() {
-            let Some(value) = row.get(field).filter(|value| *value != self.last_watched[index] && !is_blank(value))
-            else {
-                continue;
-            };
-            value.clone_into(&mut self.last_watched[index]);
-            self.watched[index].insert(fold(&String::from_utf8_lossy(value)));
-            if self.watched[index].len() > VALUES_KEPT {
-                self.watched[index].pop_last();
+        if let Some(cut) = seen.cut {
+            self.totals.add_cut_rows(cell, cut, weight);
+        } else {
+            self.parts.note(&seen);
+            self.watch.look(row, cell, &classifier.scheme);
+            self.doubted_rows += u64::from(seen.is_doubted);
+            if seen.will_be_cut {
+                *self.rows_to_be_cut.entry(cell).or_default() += 1;
             }
         }
+        if *keep == Keep::Cases && is_bad {
+            keep_name(&mut self.names, seen.case, shortened(&classifier.id_text(row), LONGEST_NAME).into());
+        }
+        if *compares_logs && row.clues.from_tool {
+            let (log, case) = classifier.place_in_log(row, &seen);
+            self.logs.note(log, &row.part, case, is_bad);
+        }
+        Ok(Taken::Used)
     }
 }
 
-fn weight(reading: &Reading, row: &Row) -> Result<Fixed> {
-    let Some(field) = reading.weight else { return Ok(Fixed::ONE) };
-    let cases = count(row.text(field), row.marks.decimal_comma);
-    cases.filter(|cases| (0.0..=MOST_CASES_PER_ROW).contains(cases)).map(Fixed::of).ok_or_else(|| {
-        Problem::data(format!(
-            "{} is {}, which is not a number of cases",
-            quoted(row.fields().name(field)),
-            shown(row.text(field))
-        ))
-        .help("`cases_per_row` names the field with each group's count")
-    })
+/// Of an id's spellings the least is kept, so that the order of rows does not decide.
+pub fn keep_name(names: &mut HashMap<CaseId, Box<str>>, case: CaseId, name: Box<str>) {
+    match names.get_mut(&case) {
+        Some(kept) if *kept <= name => {}
+        _ => drop(names.insert(case, name)),
+    }
+}
+
+/// One thread's counters, one for each scheme that the rows are read under.
+pub struct Counters<'a>(pub Vec<Counter<'a>>);
+
+impl Sink for Counters<'_> {
+    #[inline]
+    fn take(&mut self, row: &Row) -> Result<Taken> {
+        // The report is about the first scheme, so its answer is the one returned.
+        self.0.iter_mut().rev().try_fold(Taken::Used, |_, counter| counter.take(row))
+    }
 }

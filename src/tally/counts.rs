@@ -2,6 +2,7 @@
 
 use std::ops::AddAssign;
 
+use crate::observe::Grade;
 use crate::policy::Repeats;
 
 /// A sum with 64 binary places.
@@ -17,6 +18,11 @@ impl Fixed {
 
     pub fn value(self) -> f64 {
         self.0 as f64 / Self::ONE.0 as f64
+    }
+
+    /// A word that differs for different sums, for hashing.
+    pub fn bits(self) -> u64 {
+        (self.0 >> 64) as u64 ^ self.0 as u64
     }
 
     pub fn rounded(self) -> u64 {
@@ -48,6 +54,20 @@ pub struct Marks {
 }
 
 impl Marks {
+    #[inline]
+    pub fn of(grade: Grade) -> Marks {
+        Marks { bad: u32::from(grade == Grade::Bad), good: u32::from(grade == Grade::Good) }
+    }
+
+    pub fn rows(self) -> u64 {
+        u64::from(self.bad) + u64::from(self.good)
+    }
+
+    #[inline]
+    pub fn bits(self) -> u64 {
+        u64::from(self.bad) << 32 | u64::from(self.good)
+    }
+
     pub fn plus(self, other: Marks) -> Marks {
         Marks { bad: self.bad.saturating_add(other.bad), good: self.good.saturating_add(other.good) }
     }
@@ -75,7 +95,7 @@ pub struct Sums {
     pub bad: Fixed,
     pub bad_cases: Fixed,
     /// Cases with one good row, which are most, wait here until the sums are merged.
-    pub plain: u64,
+    plain: u64,
 }
 
 impl Sums {
@@ -102,10 +122,13 @@ impl Sums {
 
     /// Adds a row that stands for `weight` cases.
     #[inline]
-    pub fn add_row(&mut self, is_bad: bool, weight: Fixed) {
+    pub fn add_group(&mut self, row: Marks, weight: Fixed) {
+        if row.rows() == 0 {
+            return;
+        }
         self.rows += weight;
         self.cases += weight;
-        if is_bad {
+        if row.bad > 0 {
             self.bad_rows += weight;
             self.bad += weight;
             self.bad_cases += weight;
@@ -123,17 +146,17 @@ impl Sums {
         self.bad_cases += other.bad_cases;
     }
 
-    /// The totals, in a cell of `all_cases` cases with or without a label.
-    pub fn counts(&self, all_cases: u64) -> Counts {
-        let cases = self.cases.rounded();
-        Counts {
+    /// The totals, in a cell of `all_cases` cases with or without a label. None if grouped rows add up to a fraction.
+    pub fn counts(&self, all_cases: u64) -> Option<Counts> {
+        let cases = self.cases.whole()?;
+        Some(Counts {
             rows: self.rows.rounded(),
             bad_rows: self.bad_rows.rounded(),
             cases,
             bad: self.bad.value().min(cases as f64),
             bad_cases: (self.bad_cases.value() - 1e-6).ceil() as u64,
             pending: all_cases.saturating_sub(cases),
-        }
+        })
     }
 }
 

@@ -1,9 +1,8 @@
 //! Turns "this row has no X" into the real cause, when no row has X: a typo, a total, or several scorers.
 
-use super::lanes::NO_VERDICT;
-use super::reading::Need;
-use crate::input::{Input, Survey};
-use crate::policy::Policy;
+use crate::input::{Input, Receipt, Survey};
+use crate::observe::{Need, NoVerdict};
+use crate::policy::Results;
 use crate::problem::{Problem, Problems};
 use crate::text::{closest, list, loose, quoted, yaml};
 
@@ -16,7 +15,7 @@ pub fn missing_fields(input: &Input, missing: &[(&str, Need)]) -> Problems {
     if missing.iter().any(|(_, need)| *need == Need::Stratum) && survey.is_only_a_total() {
         return only_a_total(input).into();
     }
-    missing.iter().for_each(|(field, need)| problems.push(in_files(no_row_has(field, *need, &survey), input)));
+    missing.iter().for_each(|(field, need)| problems.push(input.blame(no_row_has(field, *need, &survey))));
     problems
 }
 
@@ -25,7 +24,7 @@ pub fn stopped(problem: Problem, input: &Input, unseen: &[(&str, Need)]) -> Prob
     let Some(survey) = (!unseen.is_empty()).then(|| Survey::of(input, ROWS_SURVEYED).ok()).flatten() else {
         return problem.into();
     };
-    let is_cause = |field: &str| problem.summary().contains(&quoted(field)) || problem.summary().contains(NO_VERDICT);
+    let is_cause = |field: &str| problem.field() == Some(field);
     let missing: Vec<_> =
         unseen.iter().copied().filter(|(field, _)| !field.starts_with('_') && survey.column(field).is_none()).collect();
     if missing.iter().any(|(field, _)| is_cause(field)) {
@@ -37,39 +36,41 @@ pub fn stopped(problem: Problem, input: &Input, unseen: &[(&str, Need)]) -> Prob
     problem.into()
 }
 
-pub fn no_rows(policy: &Policy, input: &Input, passed_over: u64) -> Problem {
-    if passed_over == 0 {
-        return in_files(
-            Problem::data("there are no rows").help("an empty set proves nothing; run the evals, or check `results`"),
-            input,
-        );
+pub fn no_rows(results: &Results, input: &Input, filtered: u64) -> Problem {
+    if filtered == 0 {
+        let help = "an empty set proves nothing; run the evals, or check `results`";
+        return input.blame(Problem::data("there are no rows").help(help));
     }
     let survey = Survey::of(input, ROWS_SURVEYED).unwrap_or_default();
-    let seen = policy.results.only.0.iter().filter_map(|term| {
+    let seen = results.only.0.iter().filter_map(|term| {
         Some(format!(
             "{} is {}",
             quoted(&*term.name),
             list(survey.column(&term.name)?.categories()?.into_iter().map(quoted), 8)
         ))
     });
-    let help = format!("correct `where`; in the rows, {}", seen.collect::<Vec<_>>().join("; "));
-    in_files(
-        Problem::data(format!("there are no rows with {}", policy.results.only))
-            .help(help.trim_end_matches("; in the rows, ")),
-        input,
-    )
+    let seen: Vec<_> = seen.collect();
+    let help = if seen.is_empty() {
+        "correct `where`".to_owned()
+    } else {
+        format!("correct `where`; in the rows, {}", seen.join("; "))
+    };
+    input.blame(Problem::data(format!("there are no rows with {}", results.only)).help(help))
 }
 
-fn in_files(problem: Problem, input: &Input) -> Problem {
-    match &input.sources[..] {
-        [] => problem,
-        sources => problem.in_file(&list(sources.iter().map(|source| &source.name), 1)),
-    }
+/// A run with no crash may have no field for one, so its absence is an error only where it looks like a typo.
+pub fn check_crash_field(results: &Results, receipt: &Receipt, input: &Input) -> Result<(), Problem> {
+    let is_absent = |name: &&str| receipt.columns.iter().all(|column| loose(column) != loose(name));
+    let Some(name) = results.crashed.name().filter(is_absent) else { return Ok(()) };
+    let columns = Survey::all_names(input, true)?;
+    let Some(near) = closest(name, columns.iter().map(String::as_str)) else { return Ok(()) };
+    let problem = Problem::data(format!("no row has the field {}", quoted(name)));
+    Err(input.blame(problem.help(format!("did you mean {} for `results.crashed`?", quoted(near)))))
 }
 
 pub fn only_a_total(input: &Input) -> Problem {
     let problem = Problem::blended("these results hold only a total, which cannot be split by channel");
-    in_files(problem.help("write one row for each case, with its id, its strata and its outcome"), input)
+    input.blame(problem.help("write one row for each case, with its id, its strata and its outcome"))
 }
 
 fn no_row_has(field: &str, need: Need, survey: &Survey) -> Problem {
@@ -81,7 +82,7 @@ fn no_row_has(field: &str, need: Need, survey: &Survey) -> Problem {
             yaml(first),
             list(scorers.iter().map(quoted), 10)
         );
-        return Problem::data(NO_VERDICT).help(help);
+        return NoVerdict::problem().help(help);
     }
     let fix = match need {
         Need::Id => "name the case's id in `results.id`, or write `id: none` if every row is its own case".to_owned(),
@@ -94,8 +95,19 @@ fn no_row_has(field: &str, need: Need, survey: &Survey) -> Problem {
         Need::Where | Need::Other => "correct the name in the policy".to_owned(),
     };
     let help = match closest(field, survey.names()) {
+        _ if survey.names().any(|name| name.contains(char::REPLACEMENT_CHARACTER)) => {
+            "the header is not UTF-8; name the file's encoding in `results.encoding`, such as windows-1252 or gbk"
+                .to_owned()
+        }
         Some(near) => format!("did you mean {}? If so, {fix}", quoted(near)),
         None if survey.columns.is_empty() => fix,
+        None if survey.columns.len() == 1 => {
+            format!(
+                "{fix}; the rows have only {}. In a table, {}",
+                list(survey.names().map(quoted), 1),
+                crate::input::TITLE_LIMIT
+            )
+        }
         None => format!("{fix}; the rows have {}", list(survey.names().map(quoted), 15)),
     };
     Problem::data(format!("no row has the field {}", quoted(field))).help(help)

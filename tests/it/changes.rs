@@ -30,7 +30,10 @@ fn based_on(web: &str) -> Project {
 
 /// A new agent, with new results.
 fn rerun(project: &Project, web: &str) -> Run {
-    project.write("prompts/system.md", "v2").write("results.csv", with_web(web) + "\n").change()
+    project
+        .write("prompts/system.md", "v2")
+        .write("results.csv", with_web(web).replace(",2026-06-20,", ",2026-06-20 10:00,"))
+        .change()
 }
 
 #[test]
@@ -146,8 +149,14 @@ fn a_stricter_looking_floor_cannot_hide_a_failure() {
 fn the_printed_acceptance_works_once_and_only_for_its_cell() {
     let project = based_on("web/status 100/100");
     let blocked = project.edit("evalgate.yml", "max: 5%", "max: 8%").change();
-    let entries: Vec<_> =
-        blocked.list("acceptances").iter().map(|entry| format!("  - {}\n", entry.as_str().unwrap())).collect();
+    let entries: Vec<_> = blocked
+        .list("acceptances")
+        .iter()
+        .map(|entry| format!("  - {}\n", entry.as_str().unwrap().replace("Say why here", "Agreed")))
+        .collect();
+    let unfilled = format!("accepted:\n{}", entries.concat().replace("Agreed", "Say why here"));
+    assert_eq!(project.append("evalgate.yml", &unfilled).change().blocking(), "policy-loosened");
+    project.edit("evalgate.yml", &unfilled, "");
     assert_eq!(project.append("evalgate.yml", &format!("accepted:\n{}", entries[0])).change().exit, 1);
     assert_eq!(project.append("evalgate.yml", &entries[1]).change().exit, 0);
     project.commit();
@@ -203,15 +212,6 @@ fn what_the_change_touches_decides_what_blocks() {
     let bad_news = project.change();
     assert_eq!((bad_news.exit, bad_news.decisions().as_str()), (0, "app ramp, web block"));
     assert_eq!(project.check("--base HEAD --strict").blocking(), "gate-failed");
-}
-
-#[test]
-fn relabelled_failures_are_pointed_out() {
-    let run = based_on("web/status 80/100").write("results.csv", with_web("web/status 100/100")).change();
-    assert!(
-        run.exit == 0
-            && run.messages().contains("web / status: 20 failing cases got better, and no file in `covers` changed")
-    );
 }
 
 #[test]

@@ -231,6 +231,14 @@ fn post_comments_only_on_the_pull_request_of_the_runs_commit() {
     assert_eq!(post(&report, &head, "topic"), 0);
     let [comment] = &github.comments_by(BOT)[..] else { panic!("not one comment") };
     assert!(comment.contains("octocat") && !comment.contains("@octocat") && !comment.contains("<img"));
+
+    let released = serde_json::from_str(include_str!("../stored/0.1.0/report.json")).unwrap();
+    assert_eq!(post(&released, &head, "topic"), 0);
+    let comment = &github.comments_by(BOT)[0];
+    assert!(
+        ["red line 2% → 3%", "marketplace", "The app's price rules"].iter().all(|words| comment.contains(words)),
+        "{comment}"
+    );
 }
 
 #[cfg(target_os = "linux")]

@@ -41,7 +41,8 @@ impl Team {
 
     /// Replaces the policy's last lines, from `from` on, with the comment's lines to paste.
     fn paste(&self, comment: &str, from: &str, indent: &str) {
-        let lines = comment.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap();
+        let lines =
+            comment.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap().replace("Say why here", "Agreed");
         let policy = self.0.read("evalgate.yml");
         self.0.write("evalgate.yml", format!("{}{indent}{lines}", policy.split(from).next().unwrap()));
     }
@@ -68,7 +69,7 @@ fn a_rollout_from_adoption_to_refresh() {
 
     project.write("prompts/system.md", "v2");
     team.comment(1, "Rerun the evals");
-    project.append("results.csv", "\n");
+    project.edit("results.csv", ",2026-06-05,", ",2026-06-06,");
     team.merge("The check passes");
     team.label("web/refund 12/32 @2026-06-10");
     team.merge("Fix the agent for refund");

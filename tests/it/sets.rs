@@ -181,3 +181,43 @@ fn audit_finds_a_planted_axis_and_rarely_a_false_one() {
     let pasted = POLICY.replace("strata: [channel, intent]", run.json["strata"].as_str().unwrap());
     assert_eq!(Project::new(&pasted, "").run("validate").exit, 0);
 }
+
+#[test]
+fn sample_knows_ids_by_cell_and_carries_every_column() {
+    let project = Project::new(crate::project::POLICY, "id,channel,intent,correct\n1,web,a,yes\n2,app,a,yes\n");
+    let others: String = (0..2_500).map(|column| format!(",c{column}")).collect();
+    let filler = ",x".repeat(2_500);
+    project.write("week.csv", format!("id,channel,intent{others}\n1.0,web,a{filler}\n1,app,a{filler}\n"));
+    assert_eq!(project.run("sample week.csv --output batch.csv").exit, 0);
+    assert_eq!(project.read("batch.csv"), format!("id,channel,intent{others},correct\n1,app,a{filler},\n"));
+}
+
+#[test]
+fn audit_takes_two_spellings_for_one_cell() {
+    let row = |id: u32| {
+        format!(
+            "{id},{},a,{},{}\n",
+            ["web", "ｗｅｂ"][id as usize % 2],
+            id % 2 == 0 || id % 3 == 0,
+            ["x", "y"][id as usize % 2]
+        )
+    };
+    let results = format!("id,channel,intent,correct,keyboard\n{}", (0..400).map(row).collect::<String>());
+    let audit = Project::new(crate::project::POLICY, &results).run("audit --format json");
+    assert_eq!(audit.json["axes"][0]["field"], "keyboard");
+}
+
+#[test]
+fn the_policy_and_the_draw_of_the_first_release_still_hold() {
+    let stored = |name: &str| {
+        std::fs::read_to_string(crate::project::repository().join("tests/stored/0.1.0").join(name)).unwrap()
+    };
+    let project = Project::empty();
+    project.write("evalgate.yml", stored("evalgate.yml")).write("export.csv", stored("export.csv"));
+    let arguments =
+        format!("sample export.csv --proportional 10 --output sheet.csv --format json --now {}", crate::project::NOW);
+    let mut manifest = Run::of(project.evalgate(&arguments).env("EVALGATE_SEED", "made-up")).json;
+    assert_eq!(manifest.as_object_mut().unwrap().remove("evalgate").unwrap(), env!("CARGO_PKG_VERSION"));
+    assert_eq!(manifest, serde_json::from_str::<serde_json::Value>(&stored("sheet.manifest.json")).unwrap());
+    assert_eq!(project.read("sheet.csv"), stored("sheet.csv"));
+}

@@ -1,59 +1,114 @@
 //! DeepEval's test runs.
 
-use super::{Found, Records, digest, set_id, set_score, set_verdict, spread};
-use crate::input::json::{Json, Object, Outline};
-use crate::input::row::Origin;
-use crate::input::{Job, Row};
+use super::twins::{Features, TwinFinder, Twins};
+use super::{Declared, Document, Log, Tool, compact, digest, offer, set_id, set_score, set_verdict, spread};
+use crate::input::file::OpenFile;
+use crate::input::formats::json::{Json, Object, Outline, Records};
+use crate::input::part::{Run, time_in_path};
+use crate::input::{Origin, Row};
 use crate::problem::Result;
 
-pub const NAME: &str = "deepeval";
+pub struct DeepEval;
 
-struct Run {
+struct DeepEvalLog {
+    run: Run,
     model: String,
-    /// Only the file's name has one.
-    time: Option<String>,
+    twins: Twins,
+    cases: Declared,
+    failures: Declared,
+    errors: Declared,
 }
 
-pub fn document<'a>(job: &Job, outline: &'a Outline) -> Result<Option<Found<'a>>> {
-    let run = outline.at("testRunData").unwrap_or(outline);
-    let lists: Vec<_> =
-        ["testCases", "conversationalTestCases"].into_iter().filter_map(|name| run.list(name)).collect();
-    if lists.is_empty() || (lists.len() == 1 && run.at("metricsScores").is_none()) {
-        return Ok(None);
+impl Tool for DeepEval {
+    fn name(&self) -> &'static str {
+        "deepeval"
     }
-    let stamp = job.source.file_name().trim_start_matches("test_run_").get(..15);
-    let time = stamp
-        .and_then(|stamp| jiff::civil::DateTime::strptime("%Y%m%d_%H%M%S", stamp).ok())
-        .map(|time| time.to_string());
-    Ok(Some((lists, Box::new(Run { model: run.scalar("hyperparameters.model").text().into_owned(), time }))))
+
+    fn document<'a>(&self, file: &'a OpenFile, outline: &'a Outline) -> Result<Option<Document<'a>>> {
+        let run = outline.at("testRunData").unwrap_or(outline);
+        let lists: Vec<_> =
+            ["testCases", "conversationalTestCases"].into_iter().filter_map(|name| run.list(name)).collect();
+        if lists.is_empty() || (lists.len() == 1 && run.at("metricsScores").is_none()) {
+            return Ok(None);
+        }
+        let records = Records::lists(file, lists);
+        let twins = TwinFinder::default();
+        records.preview(|case| twins.note(features(case)))?;
+        let [passed, failed] = ["testPassed", "testFailed"].map(|path| run.count(path).unwrap_or(0));
+        let metrics = run.list("metricsScores").into_iter().flat_map(|metrics| metrics.head());
+        let errors = metrics.filter_map(|metric| metric.get("errors").text().parse().ok());
+        let log = DeepEvalLog {
+            // Only the file's name has a time.
+            run: Run { time: time_in_path(file.source.file_name()).unwrap_or_default(), ..Run::default() },
+            model: run.scalar("hyperparameters.model").text().into_owned(),
+            twins: twins.finish(true),
+            cases: Declared::new(passed.saturating_add(failed)),
+            failures: Declared::new(failed),
+            errors: Declared::new(errors.fold(0, u64::saturating_add)),
+        };
+        Ok(Some((records, Box::new(log))))
+    }
 }
 
-impl Records for Run {
-    fn fill(&self, case: &Object, row: &mut Row) {
+fn metadata_of<'a>(case: &Object<'a>) -> Json<'a> {
+    case.get(if case.has("metadata") { "metadata" } else { "additionalMetadata" })
+}
+
+fn features(case: &Object) -> Features {
+    // DeepEval's own names are positions, or the name of a pytest function that many cases may share.
+    let name = case.get("name").text();
+    let is_own_name = !name.is_empty() && !name.starts_with("test_") && !name.starts_with("conversational_test_case_");
+    let users_turns = || case.get("turns").items().filter(|turn| turn.get("role").text() != "assistant");
+    let said = |turn: Json| [turn.get("content"), turn.get("input")].map(compact);
+    let first_turn = users_turns().take(1).flat_map(said);
+    let asked = [case.get("input"), case.get("scenario")].map(compact);
+    // A simulated user says something else in every run, so there only the scenario counts.
+    let is_simulated = !case.get("scenario").is_null();
+    let later_turns = users_turns().skip(1).filter(|_| !is_simulated).flat_map(said);
+    let expected = ["expectedOutput", "expectedOutcome", "expectedTools", "context"].map(|key| compact(case.get(key)));
+    Features {
+        question: if is_own_name {
+            name.into_owned()
+        } else {
+            digest(asked.into_iter().chain(first_turn.filter(|_| !is_simulated)))
+        },
+        expected: digest(expected.into_iter().chain(later_turns)),
+        metadata: digest([compact(metadata_of(case))]),
+    }
+}
+
+impl Log for DeepEvalLog {
+    fn run(&self) -> Run {
+        self.run.clone()
+    }
+
+    fn fill(&self, case: &Object, row: &mut Row) -> Result<()> {
         let metrics: Vec<_> = case.get("metricsData").items().map(Json::object).collect();
         // Without `ignore_errors`, a metric that raised leaves no error, only no score.
-        row.marks.crashed = metrics.iter().any(|metric| !metric.get("error").is_null() || !metric.has("score"));
-        let is_checked = !metrics.is_empty() && !case.get("success").is_null();
-        set_verdict((is_checked || row.marks.crashed).then_some(case.get("success").0 == b"true"), row);
+        let has_broken =
+            |metric: &Object| !metric.get("error").is_null() || matches!(metric.get("score").0, b"" | b"null");
+        let passed = case.get("success").0 == b"true";
+        self.cases.add(1);
+        self.failures.add(u64::from(!passed));
+        self.errors
+            .add(metrics.iter().filter(|metric| has_broken(metric) || metric.get("success").is_null()).count() as u64);
+
+        row.clues.crashed = metrics.iter().any(has_broken);
+        // `success` starts as true, and a metric that is marked as flaky never changes it.
+        let is_checked = metrics.iter().any(|metric| metric.get("flaky").0 != b"true");
+        let has_verdict = !case.get("success").is_null() && (is_checked || !passed);
+        set_verdict(has_verdict.then_some(passed), row);
         metrics.iter().for_each(|metric| set_score(&metric.get("name").text(), &metric.get("score").text(), row));
-        let metadata = case.get(if case.has("metadata") { "metadata" } else { "additionalMetadata" });
-        spread(metadata, Origin::Metadata, row);
-        // A name that starts with `test_` is a position or a pytest function, not the case's own.
-        let name = case.get("name").text();
-        let first_turn = case.get("turns").items().next().unwrap_or_default();
-        let asked = [case.get("input"), case.get("scenario"), first_turn.get("content"), first_turn.get("input")];
-        set_id(
-            &[metadata],
-            || {
-                if name.is_empty() || name.starts_with("test_") {
-                    digest(asked.map(Json::text))
-                } else {
-                    name.to_string()
-                }
-            },
-            row,
-        );
-        row.put(Origin::Fallback, "variant", if self.model.is_empty() { "default" } else { &self.model });
-        self.time.iter().for_each(|time| row.put(Origin::Fallback, "time", time));
+        spread(metadata_of(case), Origin::Metadata, row);
+        set_id(&[metadata_of(case)], || self.twins.name(features(case)), row);
+        offer("variant", if self.model.is_empty() { "default" } else { &self.model }, row);
+        offer("time", &self.run.time, row);
+        Ok(())
+    }
+
+    fn check_totals(&self) -> Result<()> {
+        self.cases.check("test cases")?;
+        self.failures.check("failures")?;
+        self.errors.check("metrics that raised")
     }
 }

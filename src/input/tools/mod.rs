@@ -1,93 +1,110 @@
 //! Readers for the files of eval tools. Each gives a row `id`, `correct`, `time`, `variant`, `scores.<name>`
 //! and the case's own metadata.
+//!
+//! A new tool is a file here that implements [`Tool`], and an entry in [`ALL`].
 
 mod deepeval;
-pub mod inspect;
-pub mod junit;
+mod inspect;
+mod junit;
 mod lm_eval;
 mod promptfoo;
-pub mod promptfoo_csv;
+mod twins;
 
-use super::json::{Json, List, Object, Outline};
-use super::names::Key;
-use super::row::Origin;
-use super::{Field, Job, Row};
-use crate::problem::{Problem, Result};
+use std::sync::atomic::{AtomicU64, Ordering};
 
-pub const NAMES: &[&str] = &[promptfoo::NAME, inspect::NAME, deepeval::NAME, lm_eval::NAME, junit::NAME];
+use super::file::OpenFile;
+use super::formats::columns::TableReader;
+use super::formats::header::Header;
+use super::formats::json::{Json, Object, Outline, Records};
+use super::formats::xml::Element;
+use super::keys::Key;
+use super::part::Run;
+use super::worker::{Flow, Worker};
+use super::{Origin, Row, unfinished};
+use crate::problem::{Position, Problem, Result};
 
-/// Turns one of a tool's JSON records into a row.
-pub trait Records: Sync {
-    fn fill(&self, record: &Object, row: &mut Row);
-}
+/// Every tool, in the order in which they are asked about a file.
+pub const ALL: &[&dyn Tool] =
+    &[&promptfoo::Promptfoo, &inspect::Inspect, &deepeval::DeepEval, &lm_eval::LmEval, &junit::Junit];
 
-/// The lists that hold a document's records, and their reader.
-type Found<'a> = (Vec<&'a List>, Box<dyn Records>);
-type DocumentReader = for<'a> fn(&Job, &'a Outline) -> Result<Option<Found<'a>>>;
-type LinesReader = fn(&Job, &Object) -> Result<Box<dyn Records>>;
+/// An eval tool. It has a method for each container, and overrides those that it writes. None means "not mine".
+pub trait Tool: Sync {
+    /// The value of `results.format`.
+    fn name(&self) -> &'static str;
 
-const DOCUMENTS: &[(&str, DocumentReader)] = &[
-    (promptfoo::NAME, promptfoo::document),
-    (inspect::NAME, inspect::document),
-    (deepeval::NAME, deepeval::document),
-    (lm_eval::NAME, lm_eval::document),
-];
-
-/// Tools that write JSON Lines, with the keys that mark their records.
-const LINES: &[(&str, &[&str], LinesReader)] =
-    &[(promptfoo::NAME, promptfoo::MARKS, promptfoo::lines), (lm_eval::NAME, lm_eval::MARKS, lm_eval::lines)];
-
-pub fn for_document<'a>(job: &Job, outline: &'a Outline) -> Result<Option<Found<'a>>> {
-    for (_, reader) in DOCUMENTS.iter().filter(|(name, _)| job.layout.allows(name)) {
-        // `rows` may point at a list that is not the tool's own.
-        let is_meant = |(lists, _): &Found| {
-            job.layout
-                .rows
-                .as_ref()
-                .is_none_or(|rows| outline.list(rows).is_some_and(|list| std::ptr::eq(list, lists[0])))
-        };
-        if let Some(found) = reader(job, outline)?.filter(is_meant) {
-            return Ok(Some(found));
-        }
+    /// A JSON document: where its records are, and their reader.
+    fn document<'a>(&self, _file: &'a OpenFile, _outline: &'a Outline) -> Result<Option<Document<'a>>> {
+        Ok(None)
     }
-    job.layout.allow_plain().map(|()| None)
-}
 
-/// The document, if it is a list of records with these marks: a tool's JSON Lines gathered into one array.
-fn gathered<'a>(outline: &'a Outline, marks: &[&str]) -> Option<&'a List> {
-    let (Outline::List(list), Some(first)) = (outline, outline.first().map(Json::object)) else { return None };
-    marks.iter().all(|mark| first.has(mark)).then_some(list)
-}
+    /// Whether a line of JSON Lines is one of its records.
+    fn is_record(&self, _record: &Object) -> bool {
+        false
+    }
 
-pub fn is_line(record: &Object) -> bool {
-    LINES.iter().any(|(_, marks, _)| marks.iter().all(|mark| record.has(mark)))
-}
+    /// The reader for such records, which have no document around them.
+    fn bare_records(&self, _records: &Records, _first: &Object) -> Result<Box<dyn Log>> {
+        Err(Problem::data(format!("{} does not write JSON Lines", self.name())))
+    }
 
-pub fn for_lines(job: &Job, first: &Object) -> Result<Option<Box<dyn Records>>> {
-    match LINES.iter().find(|(name, marks, _)| job.layout.allows(name) && marks.iter().all(|mark| first.has(mark))) {
-        Some((_, _, reader)) => reader(job, first).map(Some),
-        None => job.layout.allow_plain().map(|()| None),
+    /// A CSV file with this header.
+    fn table(&self, _header: &Header) -> Option<Box<dyn TableReader>> {
+        None
+    }
+
+    /// A zip file.
+    fn archive(&self, _file: &OpenFile) -> Option<ReadFile> {
+        None
+    }
+
+    /// An XML document with this root.
+    fn xml(&self, _root: &Element) -> Option<ReadFile> {
+        None
     }
 }
 
-/// The tool's fields, then whatever else of the record is wanted.
-pub fn fill(records: &dyn Records, record: &Object, row: &mut Row) {
-    row.marks.graded = true;
-    records.fill(record, row);
-    row.origin = Origin::Raw;
-    spread_members(record.members.iter().map(|(name, value)| (name, *value)), Key::ROOT, row);
+pub type Document<'a> = (Records<'a>, Box<dyn Log>);
+pub type ReadFile = fn(&OpenFile, &mut [Worker]) -> Flow;
+
+/// One of a tool's JSON logs, being read.
+pub trait Log: Sync {
+    fn run(&self) -> Run;
+
+    /// Turns a record into a row.
+    fn fill(&self, record: &Object, row: &mut Row) -> Result<()>;
+
+    /// Once every record is read: refuses a log that declares more than it held.
+    fn check_totals(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Makes a row of the tool's fields and whatever else of the record is wanted, and hands it on.
+pub fn emit(log: &dyn Log, record: &Object, worker: &mut Worker, position: &dyn Fn() -> Position) -> Flow {
+    let row = &mut worker.row;
+    row.clues.from_tool = true;
+    log.fill(record, row).map_err(|problem| problem.at(position()))?;
+    for (name, value) in &record.members {
+        put_json(Origin::Raw, name, *value, row);
+    }
+    worker.emit(position)
+}
+
+fn put_json(origin: Origin, name: &str, value: Json, row: &mut Row) {
+    let key = row.keys.child(Key::ROOT, name.as_bytes());
+    row.origin = origin;
+    value.project(key, row);
 }
 
 /// Makes an object's members top-level fields.
 fn spread(object: Json, origin: Origin, row: &mut Row) {
-    row.origin = origin;
-    spread_members(object.members(), Key::ROOT, row);
+    object.members().for_each(|(name, value)| put_json(origin, &name, value, row));
 }
 
-fn spread_members<'a>(members: impl Iterator<Item = (impl AsRef<str>, Json<'a>)>, parent: Key, row: &mut Row) {
-    for (name, value) in members {
-        let key = row.names.child(parent, name.as_ref().as_bytes());
-        value.project(key, row);
+/// Offers a field, unless the tool left it empty.
+fn offer(name: &str, value: &str, row: &mut Row) {
+    if !value.is_empty() {
+        row.put(Origin::Fallback, name, value);
     }
 }
 
@@ -95,21 +112,29 @@ fn set_score(name: &str, value: &str, row: &mut Row) {
     row.put(Origin::Own, &format!("scores.{name}"), value);
 }
 
+/// None leaves the row pending.
 fn set_verdict(passed: Option<bool>, row: &mut Row) {
-    row.put(
-        Origin::Own,
-        "correct",
-        passed.map_or("", |passed| if passed && !row.marks.crashed { "true" } else { "false" }),
-    );
+    let verdict = match passed {
+        _ if row.clues.crashed => "false",
+        Some(true) => "true",
+        Some(false) => "false",
+        None => "",
+    };
+    row.put(Origin::Own, "correct", verdict);
+}
+
+/// The id that the case's author gave it in one of `holders`.
+fn own_id<'a>(holders: &[Json<'a>]) -> Option<Json<'a>> {
+    let is_id = |name: &str| ["case_id", "caseId", "test_id", "testId"].contains(&name);
+    let mut members = holders.iter().flat_map(|holder| holder.members());
+    members.find(|(name, value)| is_id(name) && !value.is_null()).map(|(_, id)| id)
 }
 
 /// Sets `id` from the case's own id if it has one, or else from `derive`.
 fn set_id(holders: &[Json], derive: impl FnOnce() -> String, row: &mut Row) {
-    let is_id = |name: &str| ["case_id", "caseId", "test_id", "testId"].contains(&name);
-    let own = holders.iter().flat_map(|holder| holder.members()).find(|(name, value)| is_id(name) && !value.is_null());
-    let key = row.names.child(Key::ROOT, b"id");
-    if row.names.fills(key).iter().any(|(field, _): &(Field, bool)| row.get(*field).is_none()) {
-        row.put(Origin::Fallback, "id", own.map_or_else(derive, |(_, id)| id.text().into_owned()));
+    let key = row.keys.child(Key::ROOT, b"id");
+    if row.keys.targets(key).iter().any(|target| row.get(target.field).is_none()) {
+        row.put(Origin::Fallback, "id", own_id(holders).map_or_else(derive, |id| id.text().into_owned()));
     }
 }
 
@@ -123,7 +148,37 @@ fn digest<S: AsRef<str>>(parts: impl IntoIterator<Item = S>) -> String {
     format!("#{:012x}", hash.digest() >> 16)
 }
 
-fn unfinished(reason: impl std::fmt::Display) -> Problem {
-    Problem::data(format!("this run is unfinished: {reason}"))
-        .help("part of a run can hide failures; run the evals again, to the end")
+/// A string's text, or any other value without the spacing that it happened to be written with.
+fn compact(value: Json) -> String {
+    if value.is_string() { value.text().into_owned() } else { value.text().split_whitespace().collect() }
+}
+
+/// A figure that a log declares, and how many of that kind its records have shown so far.
+#[derive(Default)]
+struct Declared {
+    count: u64,
+    held: AtomicU64,
+}
+
+impl Declared {
+    fn new(count: u64) -> Self {
+        Self { count, held: AtomicU64::new(0) }
+    }
+
+    fn add(&self, held: u64) {
+        self.held.fetch_add(held, Ordering::Relaxed);
+    }
+
+    /// `what` is in the plural.
+    fn check(&self, what: &str) -> Result<()> {
+        check_declared(self.count, self.held.load(Ordering::Relaxed), what)
+    }
+}
+
+fn check_declared(declared: u64, held: u64, what: &str) -> Result<()> {
+    if declared > held {
+        Err(unfinished(format!("the file counts {declared} {what}, and holds {held}")))
+    } else {
+        Ok(())
+    }
 }

@@ -1,0 +1,55 @@
+//! Gives a row the wanted fields of a JSON value, and passes over the rest.
+
+use super::cursor::{Cursor, Parsed};
+use crate::input::Row;
+use crate::input::keys::Key;
+
+/// Reads the next value as the content of `key`.
+#[inline(always)]
+pub fn project(cursor: &mut Cursor, key: Key, row: &mut Row) -> Parsed {
+    match cursor.peek() {
+        b'"' => {
+            let string = cursor.string()?;
+            if !row.keys.targets(key).is_empty() {
+                row.set(key, &string.text());
+            }
+        }
+        open @ (b'{' | b'[') if row.keys.leads_on(key) => inside(cursor, open, key, row)?,
+        b'n' | b'N' => cursor.value().map(|_| row.set(key, b""))?,
+        _ => row.set(key, cursor.value()?),
+    }
+    Ok(())
+}
+
+fn inside(cursor: &mut Cursor, open: u8, parent: Key, row: &mut Row) -> Parsed {
+    let start = cursor.at;
+    // A survey lists an object's fields instead of the object, and a list instead of its items.
+    match (open, row.fields().is_open()) {
+        (b'{', true) => return members(cursor, parent, row),
+        (b'{', false) => members(cursor, parent, row)?,
+        (_, true) => drop(cursor.value()?),
+        (_, false) => items(cursor, parent, row)?,
+    }
+    row.set(parent, cursor.since(start));
+    Ok(())
+}
+
+fn members(cursor: &mut Cursor, parent: Key, row: &mut Row) -> Parsed {
+    let (mut more, mut key) = (cursor.enter(b'}')?, parent);
+    while more {
+        key = row.keys.after(parent, key, &cursor.key()?.text());
+        project(cursor, key, row)?;
+        more = cursor.goes_on(b'}')?;
+    }
+    Ok(())
+}
+
+fn items(cursor: &mut Cursor, parent: Key, row: &mut Row) -> Parsed {
+    let (mut more, mut index) = (cursor.enter(b']')?, 0);
+    while more {
+        let key = row.keys.child(parent, index.to_string().as_bytes());
+        project(cursor, key, row)?;
+        (more, index) = (cursor.goes_on(b']')?, index + 1);
+    }
+    Ok(())
+}

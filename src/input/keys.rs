@@ -1,0 +1,166 @@
+//! Which of a file's keys are fields that someone asked for. Each key is worked out once, then remembered.
+
+use foldhash::HashMap;
+
+use super::fields::{Field, Fields, MOST_COLUMNS, Purpose};
+use super::formats::scan::is_same;
+
+/// Rows with ever new keys, such as ids, must not grow the tables without end.
+const MOST_IDLE_KEYS: usize = 20_000;
+const LONGEST_IDLE_KEY: usize = 500;
+const DEEPEST_DISCOVERED: usize = 3;
+
+/// A key at some depth of a row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Key(usize);
+
+impl Key {
+    pub const ROOT: Key = Key(0);
+    const IGNORED: Key = Key(1);
+}
+
+/// A field that a key fills.
+#[derive(Clone, Copy)]
+pub struct Target {
+    pub field: Field,
+    /// The key is spelt exactly as the field was asked for, and so wins over one that only looks like it.
+    pub is_exact: bool,
+}
+
+struct Node {
+    parent: Key,
+    name: Box<[u8]>,
+    path: String,
+    depth: usize,
+    targets: Vec<Target>,
+    leads_on: bool,
+    children: HashMap<Box<[u8]>, Key>,
+    /// What came first inside it, and next after it, in the last row. Rows mostly repeat their keys' order.
+    first: Key,
+    next: Key,
+}
+
+impl Node {
+    fn new(parent: Key, name: &[u8], path: String, depth: usize) -> Self {
+        Self {
+            parent,
+            name: name.into(),
+            path,
+            depth,
+            targets: Vec::new(),
+            leads_on: false,
+            children: HashMap::default(),
+            first: Key::IGNORED,
+            next: Key::IGNORED,
+        }
+    }
+}
+
+pub struct Keys {
+    pub fields: Fields,
+    /// The channels, variants and models that have turned up so far.
+    pub watched: Vec<Field>,
+    /// More fields have turned up than a row may have, and the last were passed over.
+    pub has_overflowed: bool,
+    nodes: Vec<Node>,
+}
+
+impl Keys {
+    pub fn new(fields: Fields) -> Self {
+        let blank = || Node::new(Key::IGNORED, b"", String::new(), 0);
+        let nodes = vec![Node { leads_on: true, ..blank() }, blank()];
+        Self { fields, watched: Vec::new(), has_overflowed: false, nodes }
+    }
+
+    #[inline]
+    pub fn targets(&self, key: Key) -> &[Target] {
+        &self.nodes[key.0].targets
+    }
+
+    /// The one field that a key fills. Most wanted keys have exactly one.
+    #[inline(always)]
+    pub fn sole_target(&self, key: Key) -> Option<Target> {
+        if let [only] = *self.targets(key) { Some(only) } else { None }
+    }
+
+    /// Whether a wanted field lies inside it.
+    #[inline]
+    pub fn leads_on(&self, key: Key) -> bool {
+        self.nodes[key.0].leads_on
+    }
+
+    /// Whether it is named like evalgate's own fields, such as `_file`.
+    pub fn is_reserved(&self, key: Key) -> bool {
+        self.nodes[key.0].name.starts_with(b"_")
+    }
+
+    pub fn is_wanted(&self, key: Key) -> bool {
+        self.leads_on(key) || !self.targets(key).is_empty()
+    }
+
+    /// The paths of the keys that have filled a field.
+    pub fn paths_read(&self) -> impl Iterator<Item = &str> {
+        self.nodes.iter().filter(|node| !node.targets.is_empty()).map(|node| node.path.as_str())
+    }
+
+    /// The key `name` inside `parent`, which follows `previous`; for the first key, `previous` is `parent`.
+    #[inline(always)]
+    pub fn after(&mut self, parent: Key, previous: Key, name: &[u8]) -> Key {
+        let last = &self.nodes[previous.0];
+        let guess = if previous == parent { last.first } else { last.next };
+        if self.nodes[guess.0].parent == parent && is_same(&self.nodes[guess.0].name, name) {
+            return guess;
+        }
+        let key = self.child(parent, name);
+        let last = &mut self.nodes[previous.0];
+        *(if previous == parent { &mut last.first } else { &mut last.next }) = key;
+        key
+    }
+
+    pub fn child(&mut self, parent: Key, name: &[u8]) -> Key {
+        let above = &self.nodes[parent.0];
+        if !above.leads_on {
+            return Key::IGNORED;
+        } else if let Some(key) = above.children.get(name) {
+            return *key;
+        }
+        let own = String::from_utf8_lossy(name);
+        let path = if parent == Key::ROOT { own.trim().to_owned() } else { format!("{}.{}", above.path, own.trim()) };
+        let mut node = Node::new(parent, name, path, above.depth + 1);
+        if self.fields.is_open() {
+            self.discover(&mut node);
+        } else {
+            self.look_up(&mut node);
+        }
+        let is_idle = node.targets.is_empty() && !node.leads_on;
+        if is_idle && (self.nodes.len() >= MOST_IDLE_KEYS || name.len() > LONGEST_IDLE_KEY) {
+            return Key::IGNORED;
+        }
+        let key = Key(self.nodes.len());
+        self.nodes.push(node);
+        self.nodes[parent.0].children.insert(name.into(), key);
+        key
+    }
+
+    fn look_up(&mut self, node: &mut Node) {
+        if self.fields.is_watched(&node.path) {
+            let field = self.fields.want(&node.path, Purpose::Optional);
+            if !self.watched.contains(&field) {
+                self.watched.push(field);
+            }
+        }
+        let target = |&field: &Field| Target { field, is_exact: self.fields.name(field) == node.path };
+        node.targets = self.fields.named_like(&node.path).iter().map(target).collect();
+        node.leads_on = self.fields.is_inside(&node.path);
+    }
+
+    fn discover(&mut self, node: &mut Node) {
+        // `_file` and `_path` come on top of the file's own columns.
+        if self.fields.all().len() >= MOST_COLUMNS + 2 {
+            self.has_overflowed = true;
+        } else if !node.path.is_empty() {
+            node.targets.push(Target { field: self.fields.want(&node.path, Purpose::Optional), is_exact: true });
+            node.leads_on = node.depth < DEEPEST_DISCOVERED;
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! From a row to its case.
+
+use crate::ids::CaseId;
+use crate::input::{Field, Fields, Purpose, Row, is_blank, readable, same_id};
+use crate::problem::{Problem, Result};
+use crate::text::{quoted, shown};
+
+pub struct IdReader {
+    /// Empty for `id: none`.
+    pub fields: Vec<Field>,
+}
+
+impl IdReader {
+    pub fn new(names: &[String], fields: &mut Fields) -> Self {
+        Self { fields: names.iter().map(|name| fields.want(name, Purpose::Id)).collect() }
+    }
+
+    #[inline(always)]
+    pub fn read(&self, row: &Row) -> Result<CaseId> {
+        let mut id = CaseId::default();
+        if !row.scope.is_empty() && !self.fields.is_empty() {
+            id = id.followed_by(row.scope.as_bytes());
+        }
+        for &field in &self.fields {
+            let text = row.text(field);
+            id = if is_plainly_an_id(text) {
+                id.followed_by(text)
+            } else {
+                id.followed_by(&same_id(self.checked(field, row)?))
+            };
+        }
+        Ok(id)
+    }
+
+    /// The field's text, unless it is some way of having no id. Rows without one would all fold into one case.
+    fn checked<'r>(&self, field: Field, row: &'r Row) -> Result<&'r [u8]> {
+        const PLACEHOLDERS: &[&str] = &["none", "na", "nil", "undefined", "(null)", "-", "–", "—", "?"];
+        let name = row.fields().name(field);
+        let text = readable(row.text(field), name)?;
+        // Beside another field, `NA` may be a region and `none` a filter.
+        let is_placeholder = self.fields.len() == 1 && PLACEHOLDERS.iter().any(|word| text.eq_ignore_ascii_case(word));
+        let (message, help) = if text.is_empty() {
+            let help = "name the case's id in `results.id`, or write `id: none` if every row is its own case";
+            (format!("this row has no {}", quoted(name)), help)
+        } else if is_blank(text.as_bytes()) || is_placeholder {
+            (format!("{} is {}, so this row has no id", quoted(name), quoted(text)), "give the row its case's id")
+        } else if is_rounded(text) {
+            let said = format!("{} is {}", quoted(name), shown(text.as_bytes()));
+            (
+                format!("{said}, which is a rounded number and no id"),
+                "export the rows again, with the ids stored as text",
+            )
+        } else {
+            return Ok(text.as_bytes());
+        };
+        Err(Problem::data(message).help(help).about_field(name))
+    }
+
+    pub fn text(&self, row: &Row) -> String {
+        let scope = Some(row.scope.as_str().into()).filter(|_| !row.scope.is_empty());
+        let parts = self.fields.iter().map(|&field| String::from_utf8_lossy(row.text(field)));
+        scope.into_iter().chain(parts).collect::<Vec<_>>().join(" / ")
+    }
+}
+
+/// Most ids are short, end in a digit, and have nothing that another program could spell differently.
+#[inline(always)]
+fn is_plainly_an_id(text: &[u8]) -> bool {
+    let is_odd = |byte: u8| (byte >= 0x80) | matches!(byte, b'.' | b',' | b'+' | b':');
+    text.len() < 32
+        && text.last().is_some_and(u8::is_ascii_digit)
+        && !text.iter().fold(false, |any, byte| any | is_odd(*byte))
+}
+
+/// `2.02606E+11`, as a spreadsheet shows a long number and then saves it.
+fn is_rounded(text: &str) -> bool {
+    let Some((digits, exponent)) = text.split_once(['E', 'e']) else { return false };
+    let has_point = digits.contains(['.', ',']);
+    let is_number = digits.replace(',', ".").parse::<f64>().is_ok() && exponent.parse::<u32>().is_ok();
+    let is_whole_double = same_id(text.as_bytes()) != text.as_bytes();
+    is_number && (exponent.starts_with('+') || has_point) && !is_whole_double
+}

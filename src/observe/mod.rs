@@ -1,0 +1,161 @@
+//! The one place that decides what a row is: an observation of a case in a cell, or a stated reason why not.
+//!
+//! The tally, the sampler, the audit and the traffic file all go through here. A [`Classifier`] is a scheme compiled
+//! against the fields of rows, and is shared. Each thread has an [`Observer`] of its own.
+
+mod case_id;
+mod cells;
+mod crash;
+mod filters;
+mod grading;
+mod lineage;
+mod observer;
+mod placing;
+mod totals_line;
+
+use jiff::Timestamp;
+
+pub use cells::Spelling;
+pub use grading::{Grade, NoVerdict, Value};
+pub use lineage::{LogKey, Superseded};
+pub use observer::{Observation, Observer, RowCounts, Sorted};
+pub use placing::{TRAFFIC_COLUMNS, size_of};
+
+use crate::cell::Cell;
+use crate::ids::SeenCellId;
+use crate::input::{Field, Fields, Purpose, Row};
+use crate::policy::{FixCut, Policy, Scheme};
+use case_id::IdReader;
+use cells::CellNumbers;
+use crash::CrashMarks;
+use filters::{CompiledCut, RowMatcher};
+use grading::Grader;
+use index_vec::IndexVec;
+use placing::Placer;
+
+/// What kind of file is being read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Material {
+    Results,
+    /// Conversations to draw from. They have no outcomes yet, and may not say which variant served them.
+    Export,
+    /// A count for each cell, under the strata's own names.
+    Traffic,
+}
+
+/// What a reading needs to know besides its scheme.
+#[derive(Clone, Debug, Default)]
+pub struct Circumstances {
+    /// For each channel that has one, the moment from which rows are fresh.
+    pub since: Vec<(String, Timestamp)>,
+    /// Which of the scheme's cuts are new. A row that an old cut drops is not held against a new one.
+    pub new_cuts: Vec<usize>,
+    /// For a base: the change's new cuts. They drop nothing here, but excuse the bad rows that they would.
+    pub coming_cuts: Vec<FixCut>,
+    pub superseded: Superseded,
+}
+
+impl Circumstances {
+    /// For the policy being judged, against `base` if there is one.
+    pub fn of(policy: &Policy, base: Option<&Policy>) -> Self {
+        let standings = policy.rollout.iter().flat_map(|rollout| &rollout.current);
+        let is_new = |cut: &usize| base.is_some_and(|base| !policy.fix_cuts[*cut].is_among(&base.fix_cuts));
+        Self {
+            since: standings.filter_map(|own| Some((own.channel.value.clone(), own.judged(base).1?))).collect(),
+            new_cuts: (0..policy.fix_cuts.len()).filter(is_new).collect(),
+            ..Self::default()
+        }
+    }
+}
+
+/// Why a field must be in at least one row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Need {
+    Where,
+    Stratum,
+    Id,
+    Outcome,
+    Time,
+    Other,
+}
+
+pub struct Classifier<'a> {
+    pub scheme: Scheme<'a>,
+    material: Material,
+    circumstances: &'a Circumstances,
+    placer: Placer<'a>,
+    ids: IdReader,
+    grader: Grader<'a>,
+    crash_marks: CrashMarks,
+    filter: RowMatcher<'a>,
+    cuts: Vec<CompiledCut<'a>>,
+    coming_cuts: Vec<CompiledCut<'a>>,
+    time: Field,
+    weight: Option<Field>,
+    /// The id that a tool gives, by which its logs are compared when the policy reads none.
+    tools_id: Field,
+    numbers: CellNumbers,
+}
+
+impl<'a> Classifier<'a> {
+    /// Adds what it reads to `fields`.
+    pub fn new(scheme: Scheme<'a>, material: Material, circumstances: &'a Circumstances, fields: &mut Fields) -> Self {
+        let results = scheme.results;
+        let is_traffic = material == Material::Traffic;
+        let measures = if material == Material::Results { &scheme.measures.raw } else { &[][..] };
+        let weight = match material {
+            Material::Results => results.cases_per_row.as_deref(),
+            Material::Export => None,
+            Material::Traffic => Some("count"),
+        };
+        if material == Material::Results {
+            fields.watch(scheme.strata.iter().map(|stratum| stratum.field.as_str()));
+        }
+        Self {
+            placer: Placer::new(scheme, material, fields),
+            ids: IdReader::new(if is_traffic { &[] } else { &results.id }, fields),
+            grader: Grader::new(measures, fields),
+            crash_marks: CrashMarks::new(scheme, material, fields),
+            filter: if is_traffic { RowMatcher::default() } else { RowMatcher::of_where(scheme, material, fields) },
+            cuts: CompiledCut::all(if is_traffic { &[] } else { scheme.cuts }, fields),
+            coming_cuts: CompiledCut::all(&circumstances.coming_cuts, fields),
+            time: fields.want(&results.time, Purpose::Optional),
+            weight: weight.map(|name| fields.want(name, Purpose::Named)),
+            tools_id: fields.want("id", Purpose::Optional),
+            numbers: CellNumbers::default(),
+            scheme,
+            material,
+            circumstances,
+        }
+    }
+
+    /// The fields that some row must have.
+    pub fn needs(&self) -> Vec<(Field, Need)> {
+        let mut needs = Vec::new();
+        let mut add =
+            |need: Need, fields: &mut dyn Iterator<Item = Field>| needs.extend(fields.map(|field| (field, need)));
+        add(Need::Where, &mut self.filter.fields());
+        add(Need::Stratum, &mut self.placer.fields());
+        add(Need::Id, &mut self.ids.fields.iter().copied());
+        add(Need::Outcome, &mut self.grader.answer_fields());
+        add(Need::Time, &mut self.circumstances.since.iter().take(1).map(|_| self.time));
+        add(Need::Other, &mut self.cuts.iter().flat_map(|cut| cut.on_fields.fields()));
+        add(Need::Other, &mut self.grader.expected_fields().chain(self.weight));
+        needs
+    }
+
+    /// The row's id as a report shows it.
+    pub fn id_text(&self, row: &Row) -> String {
+        self.ids.text(row)
+    }
+
+    /// The id's fields in the one spelling that every copy of the case has.
+    pub fn id_parts<'r>(&self, row: &'r Row) -> impl Iterator<Item = std::borrow::Cow<'r, [u8]>> {
+        self.ids.fields.iter().map(|&field| crate::input::same_id(row.text(field)))
+    }
+
+    /// Every cell that had rows, with each value in its commonest spelling.
+    pub fn cells<'s>(&self, spellings: impl Iterator<Item = &'s Spelling> + Clone) -> IndexVec<SeenCellId, Cell> {
+        self.numbers.named(spellings)
+    }
+}

@@ -1,0 +1,59 @@
+//! The part of a policy that says how rows are read. `split` and references have one without having a policy.
+
+use index_vec::IndexSlice;
+
+use super::{At, FixCut, Matcher, Measure, ONLY_CHANNEL, Policy, Results, Rule, Stratum};
+use crate::cell::Cell;
+use crate::ids::MeasureId;
+
+#[derive(Clone, Copy)]
+pub struct Scheme<'a> {
+    pub results: &'a Results,
+    pub strata: &'a [Stratum],
+    pub measures: &'a IndexSlice<MeasureId, [Measure]>,
+    pub absent: &'a [At<Matcher>],
+    pub cuts: &'a [FixCut],
+    /// None where every measure applies to every cell.
+    rules: Option<&'a [Rule]>,
+    channel: Option<usize>,
+}
+
+impl<'a> Scheme<'a> {
+    /// Rows as they are, with no cut, no rule and no absent cell.
+    pub fn plain(results: &'a Results, strata: &'a [Stratum], measures: &'a [Measure]) -> Self {
+        Self {
+            results,
+            strata,
+            measures: IndexSlice::new(measures),
+            absent: &[],
+            cuts: &[],
+            rules: None,
+            channel: None,
+        }
+    }
+
+    pub fn channel_of<'c>(&self, cell: &'c Cell) -> &'c str {
+        self.channel.and_then(|index| cell.get(&self.strata[index].name)).unwrap_or(ONLY_CHANNEL)
+    }
+
+    /// Whether `cell` has a gate on `measure`, so that its rows must answer it.
+    pub fn is_asked(&self, measure: MeasureId, cell: &Cell) -> bool {
+        let Some(rules) = self.rules else { return true };
+        let last = rules.iter().rfind(|rule| rule.measure == measure && rule.covers(cell));
+        last.is_some_and(|rule| rule.line.is_some())
+    }
+}
+
+impl Policy {
+    pub fn scheme(&self) -> Scheme<'_> {
+        Scheme {
+            results: &self.results,
+            strata: &self.strata,
+            measures: &self.measures,
+            absent: &self.absent,
+            cuts: &self.fix_cuts,
+            rules: Some(&self.rules),
+            channel: self.channel,
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! A model judge's answers, with people's labels on some of them.
+
+use super::{Accumulator, Misfit, Summary, Verdicts};
+use crate::observe::{Grade, Value};
+use crate::policy::Repeats;
+use crate::tally::counts::{Counts, Fixed, Marks, Sums};
+
+/// A judge's answers, and people's labels split by what the judge said of the same case.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct JudgedCounts<T = Counts> {
+    /// The judge's own answers.
+    pub judge: T,
+    /// People's labels where the judge's answer is good.
+    pub where_good: T,
+    /// People's labels where it is bad.
+    pub where_bad: T,
+    /// People's labels where the judge gave none.
+    pub where_blank: T,
+}
+
+impl JudgedCounts {
+    /// All of people's labels.
+    pub fn people(&self) -> Counts {
+        [self.where_good, self.where_bad, self.where_blank].into_iter().sum()
+    }
+}
+
+impl std::iter::Sum for JudgedCounts {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        let both = |a: Counts, b: Counts| [a, b].into_iter().sum();
+        parts.fold(Self::default(), |sum, part| Self {
+            judge: both(sum.judge, part.judge),
+            where_good: both(sum.where_good, part.where_good),
+            where_bad: both(sum.where_bad, part.where_bad),
+            where_blank: both(sum.where_blank, part.where_blank),
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct JudgedCase(Verdicts);
+
+#[derive(Clone, Default)]
+pub struct JudgedTotal {
+    sums: JudgedCounts<Sums>,
+    has_repeats: bool,
+}
+
+impl JudgedTotal {
+    fn people_where(&mut self, judge: Marks) -> &mut Sums {
+        match judge {
+            Marks { bad: 0, good: 0 } => &mut self.sums.where_blank,
+            Marks { bad: 0, .. } => &mut self.sums.where_good,
+            Marks { .. } => &mut self.sums.where_bad,
+        }
+    }
+}
+
+impl Accumulator for JudgedCase {
+    type Total = JudgedTotal;
+
+    fn of_row(value: Value) -> Self {
+        let person = if let Value::Judged { person, .. } = value { person } else { Grade::Blank };
+        Self(Verdicts { own: Marks::of(value.grade()), people: Marks::of(person) })
+    }
+
+    fn plus(self, other: Self) -> Self {
+        Self(self.0.plus(other.0))
+    }
+
+    fn add_case(self, total: &mut JudgedTotal, repeats: Repeats) {
+        let Verdicts { own, people } = self.0;
+        total.has_repeats |= own.rows() > 1 || people.rows() > 1;
+        total.sums.judge.add_case(own, repeats);
+        total.people_where(own).add_case(people, repeats);
+    }
+
+    fn add_group(self, total: &mut JudgedTotal, weight: Fixed) {
+        total.sums.judge.add_group(self.0.own, weight);
+        total.people_where(self.0.own).add_group(self.0.people, weight);
+    }
+
+    fn merge(total: &mut JudgedTotal, other: &JudgedTotal) {
+        total.has_repeats |= other.has_repeats;
+        total.sums.judge.merge(&other.sums.judge);
+        total.sums.where_good.merge(&other.sums.where_good);
+        total.sums.where_bad.merge(&other.sums.where_bad);
+        total.sums.where_blank.merge(&other.sums.where_blank);
+    }
+
+    fn summary(total: &JudgedTotal, cases: u64) -> Result<Summary, Misfit> {
+        if total.has_repeats {
+            return Err(Misfit::RepeatedJudgement);
+        }
+        let counts = |sums: &Sums| sums.counts(cases).ok_or(Misfit::FractionOfACase);
+        Ok(Summary::Judged(JudgedCounts {
+            judge: counts(&total.sums.judge)?,
+            where_good: counts(&total.sums.where_good)?,
+            where_bad: counts(&total.sums.where_bad)?,
+            where_blank: counts(&total.sums.where_blank)?,
+        }))
+    }
+
+    fn verdicts(self) -> Verdicts {
+        self.0
+    }
+}

@@ -1,0 +1,85 @@
+//! How each kind of measure is added up. A kind is one file that implements [`Accumulator`], and one arm of [`kind_of`].
+//!
+//! The rest of the tally knows no kind. It keeps each measure's cases in a [`CaseColumn`] and its sums in [`CellSums`].
+
+mod column;
+mod judged;
+mod yes_no;
+
+use std::fmt::Debug;
+
+pub use column::{CaseColumn, CellSums, MeasureKind};
+pub use judged::JudgedCounts;
+
+use super::counts::{Counts, Fixed, Marks};
+use crate::observe::Value;
+use crate::policy::{Measure, Repeats};
+use column::Kind;
+
+pub fn kind_of(measure: &Measure) -> &'static dyn MeasureKind {
+    match measure.question.checked_by {
+        None => &Kind::<yes_no::YesNoCase>::NEW,
+        Some(_) => &Kind::<judged::JudgedCase>::NEW,
+    }
+}
+
+/// What one case's rows add up to under one measure.
+trait Accumulator: Copy + Default + Debug + Send + Sync + 'static {
+    /// What one cell's cases add up to.
+    type Total: Clone + Default + Send;
+
+    fn of_row(value: Value) -> Self;
+
+    /// The case with more rows.
+    fn plus(self, other: Self) -> Self;
+
+    fn add_case(self, total: &mut Self::Total, repeats: Repeats);
+
+    /// Adds a row that stands for `weight` cases of its own.
+    fn add_group(self, total: &mut Self::Total, weight: Fixed);
+
+    fn merge(total: &mut Self::Total, other: &Self::Total);
+
+    /// The evidence in a cell of `cases` cases, with or without a label.
+    fn summary(total: &Self::Total, cases: u64) -> Result<Summary, Misfit>;
+
+    /// The case as two runs are compared by it.
+    fn verdicts(self) -> Verdicts;
+}
+
+/// The evidence for one measure in one cell.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Summary {
+    YesNo(Counts),
+    Judged(JudgedCounts),
+}
+
+impl Summary {
+    /// The outcome's own answers: for a judged one, the judge's.
+    pub fn counts(&self) -> Counts {
+        match self {
+            Summary::YesNo(counts) => *counts,
+            Summary::Judged(judged) => judged.judge,
+        }
+    }
+}
+
+/// Why a cell's rows cannot be added up.
+pub enum Misfit {
+    FractionOfACase,
+    RepeatedJudgement,
+}
+
+/// One case's good and bad rows.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Verdicts {
+    pub own: Marks,
+    /// People's labels under `checked_by`.
+    pub people: Marks,
+}
+
+impl Verdicts {
+    pub fn plus(self, other: Verdicts) -> Verdicts {
+        Verdicts { own: self.own.plus(other.own), people: self.people.plus(other.people) }
+    }
+}
