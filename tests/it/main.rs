@@ -19,6 +19,7 @@ mod properties;
 mod reports;
 mod rollout;
 mod sets;
+mod snapshots;
 mod statistics;
 mod tables;
 mod tools;

@@ -76,6 +76,8 @@ impl Project {
         let mut command = Command::new(program);
         command.current_dir(self.folder.path()).env_clear().env("PATH", std::env::var_os("PATH").unwrap());
         command.env("HOME", self.folder.path()).env("GIT_CONFIG_NOSYSTEM", "1");
+        // With a fixed date, the same files make the same commit.
+        command.env("GIT_AUTHOR_DATE", NOW).env("GIT_COMMITTER_DATE", NOW);
         command
     }
 
