@@ -2,8 +2,9 @@
 //!
 //! A rate is exact where the outcomes can be enumerated, and otherwise comes from seeded trials.
 
-use evalgate::stats::{Bounds, Confidence, Paired, Signal, regressions};
-use evalgate::{Counts, Evidence, Kind, Standard, Status};
+use evalgate::stats::{
+    Bounds, Confidence, Counts, Evidence, JudgedCounts, Kind, Paired, Signal, Standard, Status, regressions,
+};
 use fastrand::Rng;
 use statrs::distribution::{Binomial, Discrete};
 
@@ -109,7 +110,7 @@ fn judge() -> [f64; 2] {
         }
         let [where_good, where_bad, where_blank] = people.map(|[good, bad]| Counts::of(bad, good + bad));
         let judge = Counts::of(judged_bad, 2_000);
-        let corrected = Evidence::Judged(evalgate::JudgedCounts { judge, where_good, where_bad, where_blank });
+        let corrected = Evidence::Judged(JudgedCounts { judge, where_good, where_bad, where_blank });
         [passes(threshold(), &corrected), passes(threshold(), &cell(judged_bad, 2_000))]
     })
 }

@@ -1,83 +1,97 @@
-//! The whole run: policy, rows, tallies, gates, findings, report.
+//! The pipeline: policy, rows, tallies, gates, comparison, findings, report.
 
 use std::path::PathBuf;
 
 use jiff::Timestamp;
 
-use crate::change::{Base, Revision};
-use crate::code::Code;
-use crate::findings::{self, Facts, Finding};
+use crate::compare::{Base, Revision, Tallies};
+use crate::findings::{self, Facts};
 use crate::gates::Evaluation;
-use crate::gates::references::{self, ReferenceScore};
-use crate::input::{Folder, tidy};
+use crate::input::{Folder, Input, tidy};
+use crate::loading::{self, references};
 use crate::policy::{Document, Policy};
 use crate::problem::Problems;
 use crate::report::Report;
 use crate::tally::{Keep, Order, Tally};
-use crate::text::quoted;
 
 /// What to check, and against what.
 #[derive(Clone, Debug)]
 pub struct Check {
-    pub policy: PathBuf,
-    pub base: Option<Revision>,
-    pub base_results: Option<String>,
-    pub strict: bool,
-    pub now: Timestamp,
+    pub(crate) policy: PathBuf,
+    pub(crate) base: Option<Revision>,
+    pub(crate) base_results: Option<String>,
+    pub(crate) strict: bool,
+    pub(crate) now: Timestamp,
 }
 
 impl Check {
-    pub fn of(policy: PathBuf, now: Timestamp) -> Self {
-        Self { policy, base: None, base_results: None, strict: false, now }
-    }
-
-    pub fn policy_name(&self) -> String {
-        tidy(&self.policy.to_string_lossy())
-    }
-
-    pub fn load(&self) -> Result<Policy, Problems> {
-        Policy::load(Document::open(&self.policy, &self.policy_name())?, self.now)
-    }
-
-    /// The gates alone, with no base and no findings.
-    pub fn evaluate(&self) -> Result<Evaluation, Problems> {
-        let policy = self.load()?;
-        let input = policy.results.input(&Folder::of(&self.policy))?;
-        self.evaluate_input(policy, &input)
-    }
-
-    pub fn evaluate_input(&self, policy: Policy, input: &crate::input::Input) -> Result<Evaluation, Problems> {
-        let today = policy.day_of(self.now);
-        let tally = Tally::of(input, Order::alone(&policy, Keep::Totals))?;
-        Evaluation::new(policy, tally, &Folder::of(&self.policy), today)
-    }
-
-    /// A run that cannot be evaluated gives a report too, with the verdict `error`.
+    /// Runs the check. A run that cannot be evaluated gives a report too, with the verdict `error`.
     pub fn run(&self) -> Report {
         self.try_run().unwrap_or_else(|problems| Report::of_error(&self.policy_name(), &problems))
     }
 
     fn try_run(&self) -> Result<Report, Problems> {
-        let (policy, folder) = (self.load()?, Folder::of(&self.policy));
+        let folder = self.folder();
+        let policy = self.load()?;
+        let today = policy.day_of(self.now);
         let base = Base::open(&policy, &self.policy, self.base.as_ref(), self.base_results.as_deref(), self.now)?;
-        let (head, compared) = base.evaluate(policy, &folder, self.now)?;
-        let facts = Facts {
-            head: &head,
-            compared: &compared,
-            base_commit: base.commit(),
-            today: head.policy.day_of(self.now),
-            strict: self.strict,
-        };
-        let mut report = Report::new(&facts, findings::judge(&facts));
-        // References are added once everything is decided, so they cannot take part.
-        for reference in &head.policy.references {
-            report.references.push(references::score(reference, &head.policy, &folder).unwrap_or_else(|problems| {
-                let message =
-                    format!("the reference {} cannot be read ({})", quoted(&reference.name), problems.summary());
-                report.findings.push(Finding::warning(Code::ReferenceUnreadable, message));
-                ReferenceScore { name: reference.name.clone(), ..ReferenceScore::default() }
-            }));
-        }
-        Ok(report)
+
+        let results = policy.results.input(&folder)?;
+        let tallies = Tallies::read(&policy, &results, &base)?;
+        let head = loading::evaluate(policy, tallies.head, &folder, today)?;
+        let compared = base.compare(&head, tallies.base, today)?;
+
+        let facts = Facts { head: &head, compared: &compared, base_commit: base.commit(), today, strict: self.strict };
+        let ruling = findings::judge(&facts);
+        // References are read once everything is decided, so they cannot take part.
+        let references = references::score_all(&head.policy, &folder);
+        Ok(Report::new(&facts, &ruling, &references))
+    }
+
+    /// A check of the policy at `policy`, as of now and with no base.
+    pub fn new(policy: impl Into<PathBuf>) -> Self {
+        Self { policy: policy.into(), base: None, base_results: None, strict: false, now: Timestamp::now() }
+    }
+
+    /// Judges the change since the merge base of `revision` and HEAD.
+    pub fn against(self, revision: impl Into<String>) -> Self {
+        Self { base: Some(Revision::MergeBaseWith(revision.into())), ..self }
+    }
+
+    /// Takes the base's results from the files that `glob` names.
+    pub fn with_base_results(self, glob: impl Into<String>) -> Self {
+        Self { base_results: Some(glob.into()), ..self }
+    }
+
+    /// For a release: no failed gate is exempt, and a hold does not pass.
+    pub fn strict(self) -> Self {
+        Self { strict: true, ..self }
+    }
+
+    /// Judges dates as at `now`.
+    pub fn at(self, now: Timestamp) -> Self {
+        Self { now, ..self }
+    }
+
+    pub(crate) fn policy_name(&self) -> String {
+        tidy(&self.policy.to_string_lossy())
+    }
+
+    /// The folder that the policy's paths are relative to.
+    pub(crate) fn folder(&self) -> Folder {
+        Folder::of(&self.policy)
+    }
+
+    pub(crate) fn load(&self) -> Result<Policy, Problems> {
+        Policy::load(Document::open(&self.policy, &self.policy_name())?, self.now)
+    }
+
+    /// The gates alone, with no base and no findings, and the files that they rest on.
+    pub(crate) fn gates(&self) -> Result<(Evaluation, Input), Problems> {
+        let policy = self.load()?;
+        let today = policy.day_of(self.now);
+        let results = policy.results.input(&self.folder())?;
+        let tally = Tally::of(&results, Order::alone(&policy, Keep::Totals))?;
+        Ok((loading::evaluate(policy, tally, &self.folder(), today)?, results))
     }
 }

@@ -1,4 +1,4 @@
-//! What cells, cases, measures and cuts are known by, so that one cannot be used for another.
+//! What cells, cases, measures, rules, gates and cuts are known by, so that one cannot be used for another.
 
 use index_vec::define_index_type;
 
@@ -15,6 +15,16 @@ define_index_type! {
 define_index_type! {
     /// One of a policy's measures.
     pub struct MeasureId = u32;
+}
+
+define_index_type! {
+    /// One of a policy's rules.
+    pub struct RuleId = u32;
+}
+
+define_index_type! {
+    /// One of an evaluation's gates.
+    pub struct GateId = u32;
 }
 
 define_index_type! {

@@ -1,53 +1,64 @@
 //! A release gate for AI agents. It reads a policy and eval results, and decides ramp, hold or block for each channel.
 //!
-//! Data flows one way: `input` and `policy`, `tally`, `gates`, `change`, `findings`, `report`.
-//! The public surface is the command line ([`run`]), a plain [`check()`], and the decision for one gate with the [`stats`] behind it:
+//! A [`Check`] gives a [`Report`]:
 //!
 //! ```
-//! use evalgate::{Counts, Evidence, Kind, Standard, Status};
+//! use evalgate::{Check, Format};
 //!
-//! let threshold = Standard::new(Kind::Threshold, 0.9);
-//! assert_eq!(threshold.status(&Evidence::Cell(Counts::of(2, 50))), Status::Inconclusive);
-//! assert_eq!(threshold.status(&Evidence::Cell(Counts::of(0, 35))), Status::Pass);
+//! let july = "2026-07-01T12:00:00Z".parse()?;
+//! let report = Check::new("examples/hidden-channel/evalgate.yml").at(july).run();
+//! assert_eq!(report.exit_code(), 1);
+//! assert!(report.render(Format::Markdown).contains("block"));
+//! # Ok::<(), jiff::Error>(())
 //! ```
+//!
+//! [`stats`] has the decision for one gate, and the intervals and tests behind it.
 
 #![warn(missing_docs)]
 
 mod apart;
 mod cell;
-mod change;
 mod check;
 mod cli;
 mod code;
+mod commands;
+mod compare;
+mod day;
 mod findings;
 mod gates;
 mod git;
 mod github;
 mod ids;
 mod input;
+mod loading;
 mod moment;
 mod observe;
 mod output;
-mod plan;
 mod policy;
 mod problem;
 mod report;
-mod set;
-mod start;
-pub mod stats;
+mod statistics;
 mod tally;
 mod text;
 mod threads;
 
+pub use check::Check;
+#[doc(hidden)]
 pub use cli::run;
-pub use code::Code;
-pub use gates::{Estimate, Evidence, Needs, Standard, Status};
-pub use policy::Kind;
-pub use report::Format;
-pub use tally::{Counts, JudgedCounts};
+pub use report::{Format, Report};
 
-/// Gates the results of the policy at `path`, with no base. Returns the exit code and the report in each of `formats`.
-pub fn check(path: &std::path::Path, formats: &[Format]) -> (u8, Vec<String>) {
-    let report = check::Check::of(path.to_owned(), jiff::Timestamp::now()).run();
-    (report.exit_code, formats.iter().map(|format| report.render(*format)).collect())
+/// The decision for one gate, and the intervals and tests behind it.
+///
+/// ```
+/// use evalgate::stats::{Counts, Evidence, Kind, Standard, Status};
+///
+/// let threshold = Standard::new(Kind::Threshold, 0.9);
+/// assert_eq!(threshold.status(&Evidence::Cell(Counts::of(2, 50))), Status::Inconclusive);
+/// assert_eq!(threshold.status(&Evidence::Cell(Counts::of(0, 35))), Status::Pass);
+/// ```
+pub mod stats {
+    pub use crate::gates::{Estimate, Evidence, Needs, Standard, Status};
+    pub use crate::policy::Kind;
+    pub use crate::statistics::{Bounds, Checks, Confidence, Interval, Paired, Signal, mcnemar, regressions};
+    pub use crate::tally::{Counts, JudgedCounts};
 }

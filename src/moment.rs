@@ -56,10 +56,10 @@ pub fn zone_name(zone: &TimeZone) -> String {
     zone.iana_name().map_or_else(as_offset, str::to_owned)
 }
 
-type Reading = (DateTime, Option<Offset>);
+type Parsed = (DateTime, Option<Offset>);
 
 /// A spreadsheet's day count, or seconds to nanoseconds since 1970. Their plausible ranges do not overlap.
-fn numeric(number: f64) -> Option<Reading> {
+fn numeric(number: f64) -> Option<Parsed> {
     if (20_000.0..80_000.0).contains(&number) {
         let since = SignedDuration::from_secs((number * 86_400.0).round() as i64);
         return Some((jiff::civil::date(1899, 12, 30).at(0, 0, 0, 0).checked_add(since).ok()?, None));
@@ -77,7 +77,7 @@ static WRITTEN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is valid")
 });
 
-fn written(text: &str) -> Result<Reading, Unclear> {
+fn written(text: &str) -> Result<Parsed, Unclear> {
     let text = text.to_lowercase().replace(['年', '月'], "-").replace(['日', '\u{a0}', '\u{202f}'], " ");
     let parts = WRITTEN.captures(text.trim()).ok_or(Unclear::NotATime)?;
     let part = |index| parts.get(index).map_or("", |part| part.as_str());

@@ -145,7 +145,8 @@ pub fn percent(rate: f64) -> String {
 
 /// A measured rate, with the decimals it takes not to look equal to `line` when it is not.
 pub fn percent_beside(rate: f64, line: f64) -> String {
-    let (usual, line_text) = (percent(rate), exact_percent(line));
+    let usual = percent(rate);
+    let line_text = exact_percent(line);
     if usual != line_text {
         return usual;
     }

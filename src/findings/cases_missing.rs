@@ -1,47 +1,40 @@
 //! `cases-missing`: the agent changed, and cases stopped giving results. A case that crashes often writes no row.
 
-use super::{Facts, Finding};
-use crate::change::{Change, Direction};
-use crate::code::Code;
+use super::{Detail, Facts, Finding};
+use crate::compare::Change;
 use crate::gates::Evaluation;
-use crate::text::{counted, number};
+use crate::ids::CellId;
 
 const LEAST_LOST: u64 = 3;
 
 /// `others` are the findings so far. One that is about the same loss says enough.
 pub fn find(facts: &Facts, others: &[Finding]) -> Vec<Finding> {
-    let Some(change) = facts.change().filter(|change| change.has_results() && change.touches_agent()) else {
-        return Vec::new();
-    };
-    if change.edits.iter().any(|edit| edit.direction == Direction::Looser && edit.moves_rows) {
+    let Some(change) = facts.change_with_results().filter(|change| change.touches_agent()) else { return Vec::new() };
+    if change.edits.iter().any(|edit| edit.what.moves_rows()) {
         return Vec::new();
     }
     let mut findings = Vec::new();
-    for (index, slot) in change.base.grid.cells.iter().enumerate() {
-        let had = change.base.scored_cases(index);
-        let lost = lost_cases(change, facts.head, index);
+    for (id, own) in change.base.grid.cells.iter_enumerated() {
+        let had = change.base.scored_cases(id);
+        let lost = lost_cases(change, facts.head, id);
         let is_about_the_loss = |finding: &Finding| {
-            let is_a_loss = match finding.code {
-                Code::FailingCasesRemoved => true,
-                Code::ClearanceLost => finding.blocking,
-                Code::PolicyLoosened => change.matching.cells[index].is_empty(),
+            let is_a_loss = match finding.detail {
+                Detail::FailingCasesRemoved(_) => true,
+                Detail::ClearanceLost { .. } => finding.blocks(),
+                Detail::PolicyLoosened(_) => change.matching.cells[id].is_empty(),
                 _ => false,
             };
-            is_a_loss && finding.cell.as_ref().is_some_and(|cell| cell.holds(&slot.cell))
+            is_a_loss && finding.cell.as_ref().is_some_and(|cell| cell.holds(&own.cell))
         };
         if lost >= LEAST_LOST && lost * 10 >= had && !others.iter().any(is_about_the_loss) {
-            let message =
-                format!("{} of the base's {} are gone or unscored", number(lost as f64), counted(had, "case"));
-            let finding = Finding::blocking(Code::CasesMissing, message).in_cell(&slot.cell);
-            findings
-                .push(finding.next("Run them again: a crash may have left no row. If they were retired, accept this."));
+            findings.push(Finding::blocking(Detail::CasesMissing { lost, had }).in_cell(&own.cell));
         }
     }
     findings
 }
 
 /// With no ids to pair, it is the fall in the number of cases, less what new cuts drop.
-fn lost_cases(change: &Change, head: &Evaluation, cell: usize) -> u64 {
+fn lost_cases(change: &Change, head: &Evaluation, cell: CellId) -> u64 {
     if let Some(pairing) = &change.pairing {
         return pairing.losses.get(&cell).map_or(0, |loss| loss.cases);
     }

@@ -3,26 +3,22 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use serde::{Deserialize, Serialize};
 
-use super::{Facts, Finding, accept};
+use super::{Facts, Finding, NextStep, Offer, Weight, accept, next_step};
 use crate::code::Code;
 use crate::gates::Status;
+use crate::gates::plan::{ChannelPlan, Plan};
 
 /// What a channel may do, worst first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Decision {
     Block,
     Hold,
     Ramp,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
-    #[default]
-    Error,
     Fail,
     Hold,
     Pass,
@@ -31,60 +27,84 @@ pub enum Verdict {
 pub struct Decided {
     pub channel: Arc<str>,
     pub decision: Decision,
-    /// The step it is judged at, and the highest it may go to. None without a rollout.
-    pub step: Option<f64>,
-    pub allowed: Option<f64>,
+    /// None without a rollout.
+    pub steps: Option<Steps>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Steps {
+    /// The step in the policy.
+    pub current: f64,
+    /// The step that it is judged at: the base's, if the change raises it.
+    pub judged: f64,
+    /// The highest that it may go to.
+    pub allowed: f64,
 }
 
 pub struct Ruling {
     pub verdict: Verdict,
     pub exit_code: u8,
-    pub channels: Vec<Decided>,
+    pub channels: Vec<(Decided, ChannelPlan, NextStep)>,
+    /// What blocks comes first.
     pub findings: Vec<Finding>,
-    /// The entries of `accepted` that would unblock what can be accepted.
-    pub acceptances: Vec<String>,
+    pub offers: Vec<Offer>,
 }
 
 pub fn decide(facts: &Facts, findings: &[Finding]) -> Vec<Decided> {
     let head = facts.head;
     let mut worst = HashMap::<&str, Status>::default();
     for gate in &head.gates {
-        worst
-            .entry(head.channel_of(gate))
-            .and_modify(|status| *status = gate.status.min(*status))
-            .or_insert(gate.status);
+        let status = worst.entry(head.channel_of(gate)).or_insert(gate.status);
+        *status = gate.status.min(*status);
     }
-    let regressions = findings.iter().filter(|finding| finding.code == Code::Regression && finding.accepted.is_none());
-    let regressed: HashSet<&str> =
-        regressions.filter_map(|finding| Some(head.policy.channel_of(finding.cell.as_ref()?))).collect();
-    let held: HashSet<&str> = findings.iter().flat_map(|finding| &finding.holds).map(String::as_str).collect();
+    let is_open =
+        |finding: &&Finding| finding.code() == Code::Regression && !matches!(finding.weight, Weight::Accepted(_));
+    let regressed: HashSet<&str> = findings
+        .iter()
+        .filter(is_open)
+        .filter_map(|finding| Some(head.policy.channel_of(finding.cell.as_ref()?)))
+        .collect();
+    let held: HashSet<&Arc<str>> = findings.iter().flat_map(|finding| &finding.holds).collect();
     let decide = |channel: &Arc<str>| {
         let decision = match worst.get(&**channel) {
             _ if regressed.contains(&**channel) => Decision::Block,
             Some(Status::Fail) => Decision::Block,
-            Some(Status::Pass) if !held.contains(&**channel) => Decision::Ramp,
+            Some(Status::Pass) if !held.contains(channel) => Decision::Ramp,
             _ => Decision::Hold,
         };
-        let step = facts.step(channel);
-        let allowed = step
-            .zip(head.policy.rollout.as_ref())
-            .map(|(step, rollout)| if decision == Decision::Ramp { rollout.next(step) } else { step });
-        Decided { channel: channel.clone(), decision, step, allowed }
+        Decided { channel: channel.clone(), decision, steps: steps_of(facts, channel, decision) }
     };
     head.channels.iter().map(decide).collect()
 }
 
+fn steps_of(facts: &Facts, channel: &str, decision: Decision) -> Option<Steps> {
+    let rollout = facts.head.policy.rollout.as_ref()?;
+    let judged = facts.step(channel)?;
+    let allowed = if decision == Decision::Ramp { rollout.next(judged) } else { judged };
+    Some(Steps { current: rollout.standing(channel)?.step, judged, allowed })
+}
+
 impl Ruling {
     pub(super) fn new(facts: &Facts, channels: Vec<Decided>, findings: Vec<Finding>) -> Self {
-        let may_hold =
-            facts.head.policy.rollout.is_some() || facts.change().is_some_and(|change| !change.touches_agent());
-        let (verdict, exit_code) = if findings.iter().any(|finding| finding.blocking) {
-            (Verdict::Fail, 1)
+        let verdict = if findings.iter().any(Finding::blocks) {
+            Verdict::Fail
         } else if channels.iter().all(|channel| channel.decision == Decision::Ramp) {
-            (Verdict::Pass, 0)
+            Verdict::Pass
         } else {
-            (Verdict::Hold, if may_hold && !facts.strict { 0 } else { 3 })
+            Verdict::Hold
         };
-        Self { verdict, exit_code, channels, acceptances: accept::entries_for(facts, &findings), findings }
+        let may_merge_on_hold =
+            facts.head.policy.rollout.is_some() || facts.change().is_some_and(|change| !change.touches_agent());
+        let exit_code = match verdict {
+            Verdict::Fail => 1,
+            Verdict::Hold if facts.strict || !may_merge_on_hold => 3,
+            Verdict::Hold | Verdict::Pass => 0,
+        };
+        let with_next_step = |(decided, plan): (Decided, ChannelPlan)| {
+            let next = next_step::choose(facts, &decided, &plan, &findings);
+            (decided, plan, next)
+        };
+        let channels = channels.into_iter().zip(Plan::of(facts.head).channels).map(with_next_step).collect();
+        Self { verdict, exit_code, channels, offers: accept::offers(facts, &findings), findings }
     }
 }

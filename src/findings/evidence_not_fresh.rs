@@ -1,27 +1,21 @@
 //! `evidence-not-fresh`: the next step needs evidence from the present one.
 
-use super::{Facts, Finding};
-
-use crate::code::Code;
-use crate::moment;
-use crate::text::{counted, number};
+use super::{Detail, Facts, Finding};
 
 pub fn find(facts: &Facts) -> Vec<Finding> {
-    let (head, base) = (facts.head, facts.change().map(|change| &change.base.policy));
-    let finding = |(channel, cells): (&std::sync::Arc<str>, Vec<usize>)| {
-        let standing = head.policy.standing(channel)?;
-        let since = moment::shown(standing.judged(base).1?, &head.policy.results.timezone);
-        let (fresh, needed) = (head.fresh_cases(&cells), head.policy.min_cases);
-        let message =
-            format!("has {} of the {} it needs from {since} or later", number(fresh as f64), counted(needed, "case"));
-        let finding = Finding::warning(Code::EvidenceNotFresh, message)
-            .about(&head.policy.channel_cell(channel), channel)
-            .at_line(standing.channel.span.line);
-        let next = format!(
-            "Label {} dated {since} or later.",
-            counted(needed.checked_sub(fresh).filter(|more| *more > 0)?, "more case")
-        );
-        Some(Finding { holds: vec![channel.to_string()], ..finding.next(next) })
-    };
-    head.channels.iter().zip(head.cells_by_channel()).filter_map(finding).collect()
+    let head = facts.head;
+    let base = facts.change().map(|change| &change.base.policy);
+    let mut findings = Vec::new();
+    for (channel, cells) in head.cells_by_channel() {
+        let Some(standing) = head.policy.standing(channel) else { continue };
+        let (_, Some(since)) = standing.judged(base) else { continue };
+        let fresh = head.fresh_cases(&cells);
+        let needed = head.policy.min_cases;
+        if fresh < needed {
+            let finding =
+                Finding::warning(Detail::EvidenceNotFresh { fresh, needed, since }).holding([channel.clone()]);
+            findings.push(finding.in_cell(&head.policy.channel_cell(channel)).at_line(standing.channel.span.line));
+        }
+    }
+    findings
 }

@@ -1,66 +1,44 @@
 //! `fix-cut-added`: a new cut may retire the base's failures, and none of this change's own.
 
-use super::{Facts, Finding};
-use crate::change::Change;
-use crate::code::Code;
-use crate::gates::{Evaluation, Gate, Role};
-use crate::moment;
-use crate::text::counted;
+use index_vec::{IndexVec, index_vec};
+
+use super::{Detail, Facts, Finding};
+use crate::compare::Change;
+use crate::gates::Evaluation;
+use crate::ids::GateId;
 
 pub fn find(facts: &Facts) -> Vec<Finding> {
-    let (Some(change), head) = (facts.change().filter(|change| !change.new_cuts.is_empty()), facts.head) else {
-        return Vec::new();
-    };
-    let mut had = vec![0; head.gates.len()];
-    for gate in change.base.gates.iter().filter(|gate| gate.role != Role::Pool) {
-        change
-            .matching
-            .successors(&change.base, gate)
-            .into_iter()
-            .for_each(|now| had[now] += bad_rows_at_base(change, head, gate));
+    let Some(change) = facts.change().filter(|change| !change.new_cuts.is_empty()) else { return Vec::new() };
+    let head = facts.head;
+    let mut findings = Vec::new();
+    for &cut in &change.new_cuts {
+        let dropped = head.tally.cells.iter().flat_map(|cell| &cell.cuts).filter(|dropped| dropped.cut == cut);
+        let rows = dropped.map(|dropped| dropped.rows).sum();
+        findings.push(Finding::warning(Detail::CutAdded { cut, rows }).at_line(head.policy.fix_cuts[cut].span.line));
     }
-    let hiding =
-        head.gates.iter().zip(had).filter(|(gate, _)| gate.role != Role::Pool && gate.standard.is_some()).filter_map(
-            |(gate, had)| {
-                let cuts: Vec<_> = change.new_cuts_in(head, gate).collect();
-                let dropped: u64 = cuts.iter().map(|cut| cut.measures[head.measure_id(gate)].bad_rows).sum();
-                let message = format!(
-                    "a new fix cut drops {} of {}, and the base had {had}: it hides this change's own results",
-                    counted(dropped, "bad row"),
-                    head.measure(gate).outcome
-                );
-                let finding = Finding::blocking(Code::FixCutAdded, message)
-                    .about(&gate.cell, &gate.label)
-                    .at_line(head.policy.fix_cuts[cuts.first()?.cut].span.line);
-                (dropped > had).then(|| {
-                    finding.next("Move the cut to when the fix went live. If those rows do predate it, accept this.")
-                })
-            },
-        );
-    let hiding: Vec<_> = hiding.collect();
-    let effect = |&index: &usize| {
-        let cut = &head.policy.fix_cuts[index];
-        let rows = head
-            .tally
-            .cells
-            .iter()
-            .flat_map(|cell| &cell.cuts)
-            .filter(|cut| cut.cut == index)
-            .map(|cut| cut.rows)
-            .sum();
-        let before = moment::shown(cut.at, &head.policy.results.timezone);
-        Finding::warning(
-            Code::FixCutAdded,
-            format!("a new fix cut for {} drops {} from before {before}", cut.selects, counted(rows, "row")),
-        )
-        .at_line(cut.span.line)
-    };
-    change.new_cuts.iter().map(effect).chain(hiding).collect()
+    let bad_rows_at_base = bad_rows_at_base(change, head);
+    for (id, gate) in head.gates.iter_enumerated().filter(|(_, gate)| !gate.is_pool() && gate.standard.is_some()) {
+        let Some(first) = change.new_cuts_in(head, gate).next() else { continue };
+        let dropped: u64 = change.new_cuts_in(head, gate).map(|cut| cut.measures[gate.measure].bad_rows).sum();
+        if dropped > bad_rows_at_base[id] {
+            let detail = Detail::CutHidesOwnResults { measure: gate.measure, dropped, at_base: bad_rows_at_base[id] };
+            findings
+                .push(Finding::blocking(detail).on_gate(head, id).at_line(head.policy.fix_cuts[first.cut].span.line));
+        }
+    }
+    findings
 }
 
-/// The gate's bad rows, with those under a cut that this change replaces.
-fn bad_rows_at_base(change: &Change, head: &Evaluation, gate: &Gate) -> u64 {
+/// The bad rows that each of the head's gates had, with those under a cut that this change replaces.
+fn bad_rows_at_base(change: &Change, head: &Evaluation) -> IndexVec<GateId, u64> {
     let base = &change.base;
-    let replaced = base.cuts(gate).filter(|cut| !base.policy.fix_cuts[cut.cut].is_among(&head.policy.fix_cuts));
-    gate.evidence.total().bad_rows + replaced.map(|cut| cut.measures[base.measure_id(gate)].bad_rows).sum::<u64>()
+    let mut bad_rows = index_vec![0; head.gates.len()];
+    for before in base.gates.iter().filter(|gate| !gate.is_pool()) {
+        let replaced = base.cuts(before).filter(|cut| !base.policy.fix_cuts[cut.cut].is_in(&head.policy));
+        let under_replaced_cuts: u64 = replaced.map(|cut| cut.measures[before.measure].bad_rows).sum();
+        for successor in change.matching.successors(before) {
+            bad_rows[successor] += before.evidence.total().bad_rows + under_replaced_cuts;
+        }
+    }
+    bad_rows
 }

@@ -3,45 +3,37 @@
 
 use foldhash::HashSet;
 
-use super::{Facts, Finding};
-use crate::code::Code;
-use crate::text::counted;
+use super::{Detail, Facts, Finding, Improvement};
+use crate::compare::Change;
+use crate::gates::Evaluation;
+use crate::ids::CellId;
 
 pub fn find(facts: &Facts) -> Vec<Finding> {
-    let Some(change) = facts.change().filter(|change| change.has_results() && !change.touches_agent()) else {
-        return Vec::new();
-    };
+    let Some(change) = facts.change_with_results().filter(|change| !change.touches_agent()) else { return Vec::new() };
     let head = facts.head;
-    let lifted = head.gates.iter().filter(|gate| change.is_lifted(head, gate));
-    let decisive: HashSet<usize> = lifted
-        .flat_map(|gate| {
-            gate.members.iter().copied().filter(|&cell| change.gain(head, head.measure_id(gate), cell).is_any())
-        })
-        .collect();
+    let mut decisive = HashSet::<CellId>::default();
+    for gate in head.gates.iter().filter(|gate| change.is_lifted(head, gate)) {
+        decisive.extend(gate.members.iter().filter(|&&cell| change.gain(head, gate.measure, cell).is_any()));
+    }
     let mut findings = Vec::new();
-    for (index, slot) in head.grid.cells.iter().enumerate() {
-        let shifts = change.pairing.iter().flat_map(|pairing| &pairing.shifts).map(|shifts| &shifts[index]);
-        let paired = shifts.map(|shift| shift.mended.saturating_sub(shift.broken.count));
-        let gains = head.policy.measures.indices().map(|measure| change.gain(head, measure, index));
-        let mended =
-            paired.chain(gains.map(|gain| gain.labels.max((gain.cases - 1e-9).ceil() as u64))).max().unwrap_or(0);
-        let cuts = head.cell_tally(index).into_iter().flat_map(|cell| &cell.cuts);
-        let new_cuts = cuts.filter(|cut| change.new_cuts.contains(&cut.cut));
-        let cut: u64 = new_cuts.filter_map(|cut| cut.measures.iter().map(|lost| lost.bad_rows).max()).sum();
-        let what = match (mended, cut) {
-            (0, 0) => continue,
-            (0, _) => format!("a new fix cut drops {}", counted(cut, "bad row")),
-            _ => format!("{} got better", counted(mended, "failing case")),
-        };
-        let finding = if decisive.contains(&index) {
-            let message = format!("{what}, which lifts a gate, and no file in `covers` changed");
-            Finding::blocking(Code::ResultsImprovedAlone, message)
-                .next("If the labels were wrong, or the fix is outside `covers`, say so and accept this.")
-        } else {
-            Finding::warning(Code::ResultsImprovedAlone, format!("{what}, and no file in `covers` changed"))
-                .next("Check that the labels were corrected in good faith, or that the fix is live.")
-        };
-        findings.push(finding.in_cell(&slot.cell));
+    for (id, own) in head.grid.cells.iter_enumerated() {
+        let Some(by) = improvement(change, head, id) else { continue };
+        let lifts_a_gate = decisive.contains(&id);
+        findings
+            .push(Finding::blocking_if(lifts_a_gate, Detail::ImprovedAlone { by, lifts_a_gate }).in_cell(&own.cell));
     }
     findings
+}
+
+/// The most that any of the cell's measures has improved.
+fn improvement(change: &Change, head: &Evaluation, cell: CellId) -> Option<Improvement> {
+    let shifts = change.pairing.iter().flat_map(|pairing| &pairing.shifts).map(|by_cell| &by_cell[cell]);
+    let paired = shifts.map(|shift| shift.mended.saturating_sub(shift.broken.count));
+    let gains = head.policy.measures.indices().map(|measure| change.gain(head, measure, cell).whole_cases());
+    if let Some(mended @ 1..) = paired.chain(gains).max() {
+        return Some(Improvement::CasesMended(mended));
+    }
+    let new_cuts = head.cell_tally(cell)?.cuts.iter().filter(|cut| change.new_cuts.contains(&cut.cut));
+    let bad_rows: u64 = new_cuts.filter_map(|cut| cut.measures.iter().map(|lost| lost.bad_rows).max()).sum();
+    (bad_rows > 0).then_some(Improvement::BadRowsCut(bad_rows))
 }

@@ -1,7 +1,7 @@
 //! How many more cases an undecided gate needs, if its rate stays as it is.
 
 use super::status::{Evidence, Standard, checks};
-use crate::stats::{Checks, least};
+use crate::statistics::{Checks, least};
 use crate::tally::Counts;
 
 const MOST_FURTHER: u64 = 1_000_000;
@@ -22,7 +22,8 @@ pub struct Needs {
 impl Standard {
     /// What an undecided gate needs.
     pub fn needs(&self, evidence: &Evidence) -> Needs {
-        let (total, labelled) = (evidence.total(), evidence.labelled());
+        let total = evidence.total();
+        let labelled = evidence.labelled();
         let owed = self.floor.saturating_sub(labelled.cases).max(total.pending).max(evidence.empty_members() as u64);
         let mut needs = Needs::default();
         let to_pass = match evidence {
@@ -106,7 +107,8 @@ impl Standard {
 
     /// `checks` with more labels, shared as the judge's answers are. An answer that no one checked is taken as right.
     fn with_labels(&self, checks: Checks, labels: f64) -> Checks {
-        let (judged, checked) = (checks.judged[0] + checks.judged[1], checks.checked[0] + checks.checked[1]);
+        let judged = checks.judged[0] + checks.judged[1];
+        let checked = checks.checked[0] + checks.checked[1];
         // People cannot label more than the judge did, so past that point the set grows too.
         let mut more = with_rows(checks, (checked + labels - judged).max(0.0));
         if judged == 0.0 {
@@ -125,4 +127,30 @@ impl Standard {
 fn with_rows(checks: Checks, rows: f64) -> Checks {
     let growth = 1.0 + rows / (checks.judged[0] + checks.judged[1]).max(1.0);
     Checks { judged: checks.judged.map(|cases| cases * growth), ..checks }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gates::Status;
+    use crate::policy::Kind;
+
+    #[test]
+    fn the_cases_asked_for_are_the_fewest_that_pass() {
+        for (kind, line) in [(Kind::Threshold, 0.9), (Kind::Threshold, 0.99), (Kind::RedLine, 0.02)] {
+            let standard = Standard::new(kind, line);
+            let clean = |cases| Evidence::Cell(Counts::of(0, cases));
+            let more = standard.needs(&clean(10)).cases.unwrap();
+            assert_eq!(standard.status(&clean(10 + more)), Status::Pass);
+            assert_ne!(standard.status(&clean(9 + more)), Status::Pass);
+        }
+    }
+
+    #[test]
+    fn a_rate_under_the_line_asks_only_for_the_floor() {
+        let standard = Standard::new(Kind::Threshold, 0.9);
+        let needs = |bad, cases| standard.needs(&Evidence::Cell(Counts::of(bad, cases)));
+        assert_eq!((needs(3, 20).cases, needs(3, 20).can_pass), (Some(10), false));
+        assert_eq!((needs(6, 50).cases, needs(6, 50).can_pass), (None, false));
+    }
 }

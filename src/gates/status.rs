@@ -1,14 +1,11 @@
 //! From evidence to a gate's status. Every pass and every failure is decided in this file.
 
-use serde::{Deserialize, Serialize};
-
 use crate::policy::{DEFAULT_FLOOR, Kind};
-use crate::stats::{Bounds, Checks, Confidence, Interval, is_weighted_rate_under};
+use crate::statistics::{Bounds, Checks, Confidence, Interval, is_weighted_rate_under};
 use crate::tally::{Counts, JudgedCounts};
 
 /// Where a gate stands, worst first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Status {
     /// The evidence is against it.
     Fail,
@@ -254,5 +251,45 @@ impl Standard {
             }
             _ => self.clears(bad, cases),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn status(kind: Kind, line: f64, counts: Counts) -> Status {
+        Standard::new(kind, line).status(&Evidence::Cell(counts))
+    }
+
+    /// With no bad case, Wilson's lower bound is n / (n + 1.96²): 0.8985 for 34 cases, and 0.9011 for 35.
+    #[test]
+    fn a_threshold_passes_only_once_its_lower_bound_is_over_the_line() {
+        assert_eq!(status(Kind::Threshold, 0.9, Counts::of(0, 29)), Status::Accumulating);
+        assert_eq!(status(Kind::Threshold, 0.9, Counts::of(0, 34)), Status::Inconclusive);
+        assert_eq!(status(Kind::Threshold, 0.9, Counts::of(0, 35)), Status::Pass);
+    }
+
+    #[test]
+    fn a_red_line_fails_on_its_rate_and_a_threshold_only_on_proof() {
+        assert_eq!(status(Kind::RedLine, 0.02, Counts::of(2, 100)), Status::Fail);
+        assert_eq!(status(Kind::Threshold, 0.98, Counts::of(3, 100)), Status::Inconclusive);
+        // Below the floor, a red line takes proof too.
+        assert_eq!(status(Kind::RedLine, 0.05, Counts::of(1, 20)), Status::Accumulating);
+        assert_eq!(status(Kind::RedLine, 0.05, Counts::of(5, 20)), Status::Fail);
+    }
+
+    #[test]
+    fn pending_cases_can_stop_a_pass_and_never_cause_a_failure() {
+        let with_pending = Counts { pending: 500, ..Counts::of(0, 35) };
+        assert_eq!(status(Kind::Threshold, 0.9, with_pending), Status::Inconclusive);
+    }
+
+    #[test]
+    fn a_pool_does_not_pass_over_a_member_that_is_empty_or_on_the_wrong_side() {
+        let pool = |other| Standard::new(Kind::RedLine, 0.02).status(&Evidence::Pool(vec![Counts::of(0, 900), other]));
+        assert_eq!(pool(Counts::of(0, 5)), Status::Pass);
+        assert_eq!(pool(Counts::of(1, 5)), Status::Inconclusive);
+        assert_eq!(pool(Counts::of(0, 0)), Status::Accumulating);
     }
 }

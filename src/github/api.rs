@@ -73,8 +73,9 @@ fn causes(error: impl Into<anyhow::Error>) -> String {
 impl Api {
     pub fn from_environment() -> Result<Api, Failure> {
         let needed = |name: &str| variable(name).ok_or_else(|| Failure::Unable(format!("{name} is not set")));
-        let (token, url, repository) =
-            (needed("EVALGATE_TOKEN")?, needed("GITHUB_API_URL")?, needed("GITHUB_REPOSITORY")?);
+        let token = needed("EVALGATE_TOKEN")?;
+        let url = needed("GITHUB_API_URL")?;
+        let repository = needed("GITHUB_REPOSITORY")?;
         if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err(Failure::Unable("EVALGATE_TOKEN is not a token".to_owned()));
         }
@@ -187,7 +188,8 @@ impl Api {
         let started = Instant::now();
         let exchanged = self.runtime.block_on(async {
             let response = self.client.execute(self.client.build_request(request, body)?).await?;
-            let (status, headers) = (response.status(), response.headers().clone());
+            let status = response.status();
+            let headers = response.headers().clone();
             Ok::<_, octocrab::Error>((status, headers, self.client.body_to_string(response).await?))
         });
         if started.elapsed() >= REQUEST_TIME {

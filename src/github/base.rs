@@ -3,7 +3,7 @@
 use base64::Engine;
 
 use super::event::{Event, is_commit, variable};
-use crate::change::Revision;
+use crate::compare::Revision;
 use crate::git::Git;
 use crate::problem::{Problem, Result};
 
@@ -112,7 +112,8 @@ fn have(git: &Git, revision: &str) -> Result<String> {
 }
 
 fn merge_base(git: &Git, revision: &str) -> Result<String> {
-    let (base, head) = (have(git, revision)?, git.commit("HEAD").unwrap_or_default());
+    let base = have(git, revision)?;
+    let head = git.commit("HEAD").unwrap_or_default();
     for depth in ["--deepen=100", "--unshallow"] {
         let found = git.merge_base(&base);
         if found.is_ok() || !is_shallow(git) {
@@ -133,8 +134,8 @@ fn online(git: &Git, arguments: &[&str]) -> Result<()> {
     };
     if let Some((token, server)) = variable("EVALGATE_TOKEN").zip(variable("GITHUB_SERVER_URL")) {
         let credentials = base64::engine::general_purpose::STANDARD.encode(format!("x-access-token:{token}"));
-        let (mut command, first) =
-            (command(), variable("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0));
+        let mut command = command();
+        let first = variable("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0);
         // The empty value clears checkout's own header; GitHub refuses a request with two.
         for (index, header) in (first..).zip([String::new(), format!("Authorization: Basic {credentials}")]) {
             command

@@ -1,13 +1,16 @@
 //! The check run. It only presents the report: GitHub may attach it to any suite, so the job is what to require.
 
 use http::Method;
-use serde_json::{Value, json};
+use octocrab::params::checks::{
+    CheckRunConclusion, CheckRunOutput, CheckRunOutputAnnotation, CheckRunOutputAnnotationLevel, CheckRunStatus,
+};
+use serde_json::json;
 
 use super::api::{Api, Failure};
 use super::event::variable;
 use super::runner::{Annotation, Level, redacted};
-use super::{Target, digest};
-use crate::findings::Verdict;
+use super::{Destination, digest};
+use crate::report::v1::VerdictName;
 use crate::report::{Report, markdown};
 use crate::text::{printable, shortened};
 
@@ -17,14 +20,14 @@ const ANNOTATIONS_PER_REQUEST: usize = 50;
 pub(super) fn create(
     api: &Api,
     report: &Report,
-    target: &Target,
+    target: &Destination,
     summary: &str,
     annotations: &[Annotation],
 ) -> Result<Option<String>, Failure> {
     let conclusion = match (report.verdict, report.exit_code) {
-        (Verdict::Pass, 0) => "success",
-        (Verdict::Hold, 0) => "neutral",
-        _ => "failure",
+        (VerdictName::Pass, 0) => CheckRunConclusion::Success,
+        (VerdictName::Hold, 0) => CheckRunConclusion::Neutral,
+        _ => CheckRunConclusion::Failure,
     };
     let name = if target.key.is_empty() {
         "evalgate report".to_owned()
@@ -32,11 +35,21 @@ pub(super) fn create(
         format!("evalgate report ({})", plain(&target.key, 150))
     };
     let external_id = format!("evalgate-{}-{}-{}", digest(&target.key), target.run.0, target.run.1);
-    let annotations: Vec<Value> = annotations.iter().filter_map(annotation).take(ANNOTATIONS_PER_REQUEST).collect();
-    let title = plain(&markdown::headline(report, |(_, word)| word.to_owned()), 200);
+    let output = CheckRunOutput {
+        title: plain(&markdown::headline(report, |_, word| word), 200),
+        summary: summary.to_owned(),
+        annotations: annotations.iter().filter_map(annotation).take(ANNOTATIONS_PER_REQUEST).collect(),
+        text: None,
+        images: Vec::new(),
+    };
+    // octocrab's own call for this would drop the reply's rate-limit headers, which `Api` waits on.
     let mut body = json!({
-        "name": name, "head_sha": target.sha, "external_id": external_id, "status": "completed", "conclusion": conclusion,
-        "output": {"title": title, "summary": summary, "annotations": annotations},
+        "name": name,
+        "head_sha": target.sha,
+        "external_id": external_id,
+        "status": CheckRunStatus::Completed,
+        "conclusion": conclusion,
+        "output": output,
     });
     if let Some((server, repository)) = variable("GITHUB_SERVER_URL").zip(variable("GITHUB_REPOSITORY")) {
         // The link is the one thing that ties the check to its own run.
@@ -66,11 +79,21 @@ fn plain(text: &str, most: usize) -> String {
         .replace('@', "@\u{200b}")
 }
 
-fn annotation(annotation: &Annotation) -> Option<Value> {
-    let (path, line) = annotation.place.as_ref()?;
-    let level = if annotation.level == Level::Error { "failure" } else { "warning" };
-    let (title, message) = (plain(&annotation.title, 200), plain(&annotation.message, 1_000));
-    Some(
-        json!({"path": path, "start_line": line, "end_line": line, "annotation_level": level, "title": title, "message": message}),
-    )
+fn annotation(annotation: &Annotation) -> Option<CheckRunOutputAnnotation> {
+    let (path, line) = annotation.place.clone()?;
+    let line = u32::try_from(line).ok()?;
+    Some(CheckRunOutputAnnotation {
+        path,
+        start_line: line,
+        end_line: line,
+        annotation_level: match annotation.level {
+            Level::Error => CheckRunOutputAnnotationLevel::Failure,
+            Level::Warning => CheckRunOutputAnnotationLevel::Warning,
+        },
+        title: Some(plain(&annotation.title, 200)),
+        message: plain(&annotation.message, 1_000),
+        start_column: None,
+        end_column: None,
+        raw_details: None,
+    })
 }

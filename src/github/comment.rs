@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 
 use super::api::{Api, Failure};
 use super::event::variable;
-use super::{Target, digest};
-use crate::findings::Decision;
+use super::{Destination, digest};
 use crate::problem::Problem;
 use crate::report::Report;
+use crate::report::v1::DecisionName;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum When {
@@ -54,7 +54,7 @@ struct Thread<'a> {
 pub(super) fn keep_current(
     api: &Api,
     report: &Report,
-    target: &Target,
+    target: &Destination,
     body: &str,
     app: Option<String>,
 ) -> Result<(), Failure> {
@@ -68,7 +68,7 @@ pub(super) fn keep_current(
     let body = json!({"body": format!("{}{} {} {} {} -->\n{body}", thread.marker, stamp.run.0, stamp.run.1, stamp.failed, stamp.sha)});
     let is_wanted = target.when == When::Always
         || stamp.failed
-        || report.channels.iter().any(|channel| channel.decision == Decision::Block);
+        || report.channels.iter().any(|channel| channel.decision == DecisionName::Block);
     let mut login = app;
     api.repeat(|| {
         // A POST that failed may have taken effect, so each attempt starts by looking.

@@ -11,7 +11,6 @@ mod runner;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use jiff::Timestamp;
 
 pub use post::post;
 
@@ -26,7 +25,7 @@ use event::{Event, variable};
 use runner::{Annotation, Level};
 
 /// Where a report goes, and which run it is from.
-struct Target {
+struct Destination {
     sha: String,
     pull_request: Option<u64>,
     /// The run's id and attempt. Later runs have higher ones.
@@ -38,10 +37,11 @@ struct Target {
 
 /// Runs the gate and tells GitHub. The exit code is the gate's, whatever GitHub answers.
 pub fn action() -> Result<u8> {
-    let (event, when) = (Event::from_environment()?, When::from_environment()?);
-    let mut check =
-        Check::of(variable("EVALGATE_POLICY").unwrap_or("evalgate.yml".to_owned()).into(), Timestamp::now());
-    (check.strict, check.base_results) = (is_strict()?, variable("EVALGATE_BASE_RESULTS"));
+    let event = Event::from_environment()?;
+    let when = When::from_environment()?;
+    let mut check = Check::new(variable("EVALGATE_POLICY").unwrap_or("evalgate.yml".to_owned()));
+    check.strict = is_strict()?;
+    check.base_results = variable("EVALGATE_BASE_RESULTS");
     let git = Git::open(&Folder::of(&check.policy).0);
     let mut report = match base::find(&event, &git) {
         Ok(base) => Check { base, ..check.clone() }.run(),
@@ -51,8 +51,9 @@ pub fn action() -> Result<u8> {
     let folder = git.map_or_else(|_| format!("{}/", Folder::of(&check.policy).0.display()), |git| git.prefix);
     let annotations = runner::annotations(&report, &folder);
     report.policy = crate::input::tidy(&format!("{folder}{}", check.policy.file_name().unwrap_or_default().display()));
-    (report.commit, report.pull_request) = (event.sha(), event.pull_request());
-    let target = Target {
+    report.commit = event.sha();
+    report.pull_request = event.pull_request();
+    let target = Destination {
         sha: event.sha().unwrap_or_default(),
         pull_request: event.pull_request(),
         run: event.run(),
@@ -113,7 +114,7 @@ fn save(report: &Report, key: &str) -> Result<PathBuf> {
 fn publish(
     api: Result<Api, api::Failure>,
     report: &Report,
-    target: &Target,
+    target: &Destination,
     annotations: &[Annotation],
 ) -> Vec<String> {
     let api = match api {

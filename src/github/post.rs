@@ -11,8 +11,8 @@ use serde_json::Value;
 use super::api::Api;
 use super::comment::When;
 use super::event::Event;
-use super::{Target, key, publish, runner};
-use crate::report::{Report, VERSION};
+use super::{Destination, key, publish, runner};
+use crate::report::v1::{Report, VERSION};
 
 const MOST_BYTES: u64 = 100 << 20;
 
@@ -28,7 +28,8 @@ pub fn post(path: &Path) -> Result<u8> {
 }
 
 fn try_post(path: &Path) -> Result<()> {
-    let (event, when) = (Event::from_environment()?, When::from_environment()?);
+    let event = Event::from_environment()?;
+    let when = When::from_environment()?;
     let sha = event
         .commit("/workflow_run/head_sha")
         .context("`evalgate post` runs on the workflow_run event; elsewhere the Action posts by itself")?;
@@ -51,8 +52,13 @@ fn try_post(path: &Path) -> Result<()> {
     report.commit = Some(sha.clone());
     let run =
         ["/workflow_run/id", "/workflow_run/run_attempt"].map(|pointer| event.number(pointer).unwrap_or(0)).into();
-    let target =
-        Target { sha, pull_request: pull["number"].as_u64().or(report.pull_request), run, key: key(&report), when };
+    let target = Destination {
+        sha,
+        pull_request: pull["number"].as_u64().or(report.pull_request),
+        run,
+        key: key(&report),
+        when,
+    };
     match publish(Ok(api), &report, &target, &[]) {
         troubles if troubles.is_empty() => Ok(()),
         troubles => bail!(troubles.join(" ")),

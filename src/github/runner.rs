@@ -8,9 +8,9 @@ use serde_json::json;
 
 use super::event::variable;
 use crate::code::Code;
-use crate::findings::{Decision, Finding, Verdict};
 use crate::input::tidy;
 use crate::report::Report;
+use crate::report::v1::{DecisionName, FindingEntry, VerdictName};
 use crate::text::{list, shortened};
 
 /// The runner shows ten of each level for a step. One is kept for a warning about posting.
@@ -74,11 +74,11 @@ impl Annotation {
 
 /// One for each finding that blocks or fails. `folder` holds the policy.
 pub fn annotations(report: &Report, folder: &str) -> Vec<Annotation> {
-    let annotation = |finding: &Finding| {
+    let annotation = |finding: &FindingEntry| {
         let own_file = finding.file.as_deref().filter(|file| *file != report.policy);
         let file = own_file.or(report.policy.rsplit('/').next()).unwrap_or_default();
         let subject = finding.subject.as_ref().map(|subject| format!("{subject}: ")).unwrap_or_default();
-        let message = if report.verdict == Verdict::Error {
+        let message = if report.verdict == VerdictName::Error {
             finding.message.clone()
         } else {
             format!("{subject}{}", finding.in_full())
@@ -103,7 +103,7 @@ pub fn annotations(report: &Report, folder: &str) -> Vec<Annotation> {
         let holding = report
             .channels
             .iter()
-            .filter(|channel| channel.decision != Decision::Ramp)
+            .filter(|channel| channel.decision != DecisionName::Ramp)
             .map(|channel| format!("{}: {}", channel.name, channel.next));
         annotations.insert(0, Annotation::general(Level::Error, format!("{} {}", report.meaning(), list(holding, 5))));
     }
@@ -146,7 +146,7 @@ pub fn set_outputs(report: &Report, folder: &Path) -> Result<()> {
         "GITHUB_OUTPUT",
         &format!(
             "verdict={}\nchannels={channels}\nreport={}\nhtml={}\n",
-            report.verdict.word().1,
+            report.verdict,
             json.display(),
             html.display()
         ),

@@ -23,13 +23,13 @@ pub struct JoinedFiles {
     pub key: String,
 }
 
-type Values = Vec<(Field, Box<[u8]>)>;
+type JoinedValues = Vec<(Field, Box<[u8]>)>;
 
 /// The wanted fields of the other file, by key.
 pub struct Lookup {
     key: Field,
     id: Field,
-    rows: HashMap<Box<[u8]>, Values>,
+    rows: HashMap<Box<[u8]>, JoinedValues>,
     /// Each field's name. The other file may have a channel or a model that the results do not.
     names: Vec<String>,
     /// The columns that were read, as the file spells them.
@@ -72,7 +72,7 @@ impl Sink for Lookup {
             return Ok(Taken::Used);
         }
         self.names.extend(fields.all().skip(self.names.len()).map(|field| fields.name(field).to_owned()));
-        let values: Values = fields.all().filter_map(|field| Some((field, row.get(field)?.into()))).collect();
+        let values: JoinedValues = fields.all().filter_map(|field| Some((field, row.get(field)?.into()))).collect();
         match self.rows.entry(same_id(key.as_bytes()).into()) {
             Entry::Vacant(entry) => drop(entry.insert(values)),
             Entry::Occupied(entry) if *entry.get() == values => {}

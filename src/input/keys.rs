@@ -21,18 +21,18 @@ impl Key {
 
 /// A field that a key fills.
 #[derive(Clone, Copy)]
-pub struct Target {
+pub struct Filled {
     pub field: Field,
     /// The key is spelt exactly as the field was asked for, and so wins over one that only looks like it.
     pub is_exact: bool,
 }
 
-struct Node {
+struct KeyNode {
     parent: Key,
     name: Box<[u8]>,
     path: String,
     depth: usize,
-    targets: Vec<Target>,
+    targets: Vec<Filled>,
     leads_on: bool,
     children: HashMap<Box<[u8]>, Key>,
     /// What came first inside it, and next after it, in the last row. Rows mostly repeat their keys' order.
@@ -40,7 +40,7 @@ struct Node {
     next: Key,
 }
 
-impl Node {
+impl KeyNode {
     fn new(parent: Key, name: &[u8], path: String, depth: usize) -> Self {
         Self {
             parent,
@@ -62,24 +62,24 @@ pub struct Keys {
     pub watched: Vec<Field>,
     /// More fields have turned up than a row may have, and the last were passed over.
     pub has_overflowed: bool,
-    nodes: Vec<Node>,
+    nodes: Vec<KeyNode>,
 }
 
 impl Keys {
     pub fn new(fields: Fields) -> Self {
-        let blank = || Node::new(Key::IGNORED, b"", String::new(), 0);
-        let nodes = vec![Node { leads_on: true, ..blank() }, blank()];
+        let blank = || KeyNode::new(Key::IGNORED, b"", String::new(), 0);
+        let nodes = vec![KeyNode { leads_on: true, ..blank() }, blank()];
         Self { fields, watched: Vec::new(), has_overflowed: false, nodes }
     }
 
     #[inline]
-    pub fn targets(&self, key: Key) -> &[Target] {
+    pub fn targets(&self, key: Key) -> &[Filled] {
         &self.nodes[key.0].targets
     }
 
     /// The one field that a key fills. Most wanted keys have exactly one.
     #[inline(always)]
-    pub fn sole_target(&self, key: Key) -> Option<Target> {
+    pub fn sole_target(&self, key: Key) -> Option<Filled> {
         if let [only] = *self.targets(key) { Some(only) } else { None }
     }
 
@@ -126,7 +126,7 @@ impl Keys {
         }
         let own = String::from_utf8_lossy(name);
         let path = if parent == Key::ROOT { own.trim().to_owned() } else { format!("{}.{}", above.path, own.trim()) };
-        let mut node = Node::new(parent, name, path, above.depth + 1);
+        let mut node = KeyNode::new(parent, name, path, above.depth + 1);
         if self.fields.is_open() {
             self.discover(&mut node);
         } else {
@@ -142,24 +142,24 @@ impl Keys {
         key
     }
 
-    fn look_up(&mut self, node: &mut Node) {
+    fn look_up(&mut self, node: &mut KeyNode) {
         if self.fields.is_watched(&node.path) {
             let field = self.fields.want(&node.path, Purpose::Optional);
             if !self.watched.contains(&field) {
                 self.watched.push(field);
             }
         }
-        let target = |&field: &Field| Target { field, is_exact: self.fields.name(field) == node.path };
+        let target = |&field: &Field| Filled { field, is_exact: self.fields.name(field) == node.path };
         node.targets = self.fields.named_like(&node.path).iter().map(target).collect();
         node.leads_on = self.fields.is_inside(&node.path);
     }
 
-    fn discover(&mut self, node: &mut Node) {
+    fn discover(&mut self, node: &mut KeyNode) {
         // `_file` and `_path` come on top of the file's own columns.
         if self.fields.all().len() >= MOST_COLUMNS + 2 {
             self.has_overflowed = true;
         } else if !node.path.is_empty() {
-            node.targets.push(Target { field: self.fields.want(&node.path, Purpose::Optional), is_exact: true });
+            node.targets.push(Filled { field: self.fields.want(&node.path, Purpose::Optional), is_exact: true });
             node.leads_on = node.depth < DEEPEST_DISCOVERED;
         }
     }

@@ -25,7 +25,7 @@ impl Literal {
         if !Self::may_start(text.as_bytes()) {
             return None;
         }
-        let mut parser = Parser { rest: text, depth: 0 };
+        let mut parser = LiteralParser { rest: text, depth: 0 };
         parser.value(false).filter(|_| parser.rest.trim().is_empty())
     }
 
@@ -53,12 +53,12 @@ impl Literal {
     }
 }
 
-struct Parser<'a> {
+struct LiteralParser<'a> {
     rest: &'a str,
     depth: usize,
 }
 
-impl Parser<'_> {
+impl LiteralParser<'_> {
     fn take(&mut self, mark: char) -> bool {
         let after = self.rest.trim_start().strip_prefix(mark);
         self.rest = after.unwrap_or(self.rest);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Source;
 use super::fields::{Field, Fields, Purpose};
-use super::keys::{Key, Keys, Target};
+use super::keys::{Filled, Key, Keys};
 use super::part::Part;
 use super::stream::Chunk;
 use crate::problem::{Problem, Result};
@@ -198,11 +198,11 @@ impl Row {
 
     /// `sole_target` is the key's, looked up beforehand.
     #[inline(always)]
-    pub fn set_trimmed(&mut self, key: Key, sole_target: Option<Target>, value: &[u8]) {
+    pub fn set_trimmed(&mut self, key: Key, sole_target: Option<Filled>, value: &[u8]) {
         let start = value.as_ptr().addr().wrapping_sub(self.chunk_address);
         let is_free = |field: Field| self.slots.get(field.0).is_some_and(|slot| slot.rank == ABSENT.rank);
         match sole_target {
-            Some(Target { field, is_exact }) if start < self.chunk_length && is_free(field) => {
+            Some(Filled { field, is_exact }) if start < self.chunk_length && is_free(field) => {
                 let end = (start + value.len()) as u32;
                 let rank = self.origin.rank(is_exact);
                 self.slots[field.0] = Slot { start: start as u32, end, is_borrowed: true, rank, clashes: false };
@@ -213,7 +213,7 @@ impl Row {
 
     fn copy(&mut self, key: Key, value: &[u8]) {
         for index in 0..self.keys.targets(key).len() {
-            let Target { field, is_exact } = self.keys.targets(key)[index];
+            let Filled { field, is_exact } = self.keys.targets(key)[index];
             // `_file` matches `file` loosely, which no one means.
             if is_exact || self.origin != Origin::Fallback || !self.keys.is_reserved(key) {
                 self.fill(field, self.origin.rank(is_exact), value);
@@ -232,7 +232,7 @@ impl Row {
     pub(super) fn supply(&mut self, name: &str, value: &[u8]) {
         let key = self.keys.child(Key::ROOT, name.as_bytes());
         for index in 0..self.keys.targets(key).len() {
-            let Target { field, is_exact } = self.keys.targets(key)[index];
+            let Filled { field, is_exact } = self.keys.targets(key)[index];
             if is_exact && self.text(field).is_empty() {
                 self.slots.get_mut(field.0).into_iter().for_each(|slot| *slot = ABSENT);
                 self.fill(field, Origin::Own.rank(true), value);

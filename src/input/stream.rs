@@ -102,7 +102,8 @@ pub fn chunks(
     mut line: u64,
     last_row_end: impl Fn(&[u8]) -> Option<usize> + Send,
 ) -> impl Iterator<Item = Result<Chunk>> + Send {
-    let (mut rest, mut issued) = (Some(Vec::new()), Vec::<Arc<Vec<u8>>>::new());
+    let mut rest = Some(Vec::new());
+    let mut issued = Vec::<Arc<Vec<u8>>>::new();
     std::iter::from_fn(move || {
         let start = rest.take()?;
         let wanted = if issued.is_empty() { FIRST_READ_BYTES } else { CHUNK_BYTES };

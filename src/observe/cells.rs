@@ -80,7 +80,7 @@ impl Spellings {
         // A row that an old cut drops is not held against a new one.
         let mut cuts = CompiledCut::reaching(&classifier.cuts, &cell);
         cuts.sort_by_key(|cut| {
-            (circumstances.new_cuts.contains(&cut.index()), std::cmp::Reverse(classifier.cuts[cut.index()].at))
+            (circumstances.new_cuts.contains(cut), std::cmp::Reverse(classifier.cuts[cut.index()].at))
         });
         let index = self.known.len();
         self.known.push(Spelling {

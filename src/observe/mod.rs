@@ -22,7 +22,8 @@ pub use observer::{Observation, Observer, RowCounts, Sorted};
 pub use placing::{TRAFFIC_COLUMNS, size_of};
 
 use crate::cell::Cell;
-use crate::ids::SeenCellId;
+use crate::day::{Day, DayReader};
+use crate::ids::{CutId, SeenCellId};
 use crate::input::{Field, Fields, Purpose, Row};
 use crate::policy::{FixCut, Policy, Scheme};
 use case_id::IdReader;
@@ -49,7 +50,7 @@ pub struct Circumstances {
     /// For each channel that has one, the moment from which rows are fresh.
     pub since: Vec<(String, Timestamp)>,
     /// Which of the scheme's cuts are new. A row that an old cut drops is not held against a new one.
-    pub new_cuts: Vec<usize>,
+    pub new_cuts: Vec<CutId>,
     /// For a base: the change's new cuts. They drop nothing here, but excuse the bad rows that they would.
     pub coming_cuts: Vec<FixCut>,
     pub superseded: Superseded,
@@ -59,10 +60,10 @@ impl Circumstances {
     /// For the policy being judged, against `base` if there is one.
     pub fn of(policy: &Policy, base: Option<&Policy>) -> Self {
         let standings = policy.rollout.iter().flat_map(|rollout| &rollout.current);
-        let is_new = |cut: &usize| base.is_some_and(|base| !policy.fix_cuts[*cut].is_among(&base.fix_cuts));
+        let is_new = |cut: &CutId| base.is_some_and(|base| !policy.fix_cuts[*cut].is_in(base));
         Self {
             since: standings.filter_map(|own| Some((own.channel.value.clone(), own.judged(base).1?))).collect(),
-            new_cuts: (0..policy.fix_cuts.len()).filter(is_new).collect(),
+            new_cuts: policy.fix_cuts.indices().filter(is_new).collect(),
             ..Self::default()
         }
     }
@@ -91,6 +92,7 @@ pub struct Classifier<'a> {
     cuts: Vec<CompiledCut<'a>>,
     coming_cuts: Vec<CompiledCut<'a>>,
     time: Field,
+    days: DayReader,
     weight: Option<Field>,
     /// The id that a tool gives, by which its logs are compared when the policy reads none.
     tools_id: Field,
@@ -120,6 +122,7 @@ impl<'a> Classifier<'a> {
             cuts: CompiledCut::all(if is_traffic { &[] } else { scheme.cuts }, fields),
             coming_cuts: CompiledCut::all(&circumstances.coming_cuts, fields),
             time: fields.want(&results.time, Purpose::Optional),
+            days: DayReader::new(&results.timezone),
             weight: weight.map(|name| fields.want(name, Purpose::Named)),
             tools_id: fields.want("id", Purpose::Optional),
             numbers: CellNumbers::default(),
@@ -142,6 +145,11 @@ impl<'a> Classifier<'a> {
         add(Need::Other, &mut self.cuts.iter().flat_map(|cut| cut.on_fields.fields()));
         add(Need::Other, &mut self.grader.expected_fields().chain(self.weight));
         needs
+    }
+
+    #[inline(always)]
+    pub fn day_of(&self, row: &Row) -> Day {
+        self.days.read(row.text(self.time))
     }
 
     /// The row's id as a report shows it.

@@ -6,7 +6,7 @@ use crate::input::{Answer, Appearance, Row, TotalsWord, answer, number, totals_w
 
 /// What a row has where its outcomes belong.
 #[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
-enum Outcomes {
+enum OutcomeShape {
     Blank,
     /// 0 or 1, which may be a verdict or a sum.
     Digit,
@@ -26,8 +26,8 @@ impl Classifier<'_> {
             return false;
         }
         let outcomes =
-            self.grader.answer_fields().map(|field| outcome_of(row.text(field))).max().unwrap_or(Outcomes::Blank);
-        if row.clues.from_tool || outcomes == Outcomes::Verdict || self.crash_marks.read(row) != Alarm::None {
+            self.grader.answer_fields().map(|field| outcome_of(row.text(field))).max().unwrap_or(OutcomeShape::Blank);
+        if row.clues.from_tool || outcomes == OutcomeShape::Verdict || self.crash_marks.read(row) != Alarm::None {
             return false;
         }
         let has_gap = self.placer.has_gap(row) || ids().any(<[u8]>::is_empty);
@@ -35,23 +35,23 @@ impl Classifier<'_> {
         let is_unreadable = || self.grader.is_unreadable(row);
         match in_id.max(in_stratum) {
             Some(TotalsWord::Possible) if in_id.is_none() => {
-                !has_own_id && outcomes != Outcomes::Digit && (has_gap || is_unreadable())
+                !has_own_id && outcomes != OutcomeShape::Digit && (has_gap || is_unreadable())
             }
-            Some(_) => has_gap || is_unreadable() || (outcomes == Outcomes::Blank && !has_own_id),
+            Some(_) => has_gap || is_unreadable() || (outcomes == OutcomeShape::Blank && !has_own_id),
             // The word is in a column that the policy does not read.
             None => !has_own_id && (has_gap || is_unreadable()),
         }
     }
 }
 
-fn outcome_of(text: &[u8]) -> Outcomes {
+fn outcome_of(text: &[u8]) -> OutcomeShape {
     match answer(text) {
-        Some(Answer::Blank) => Outcomes::Blank,
-        Some(_) if number(text, true).is_some() => Outcomes::Digit,
+        Some(Answer::Blank) => OutcomeShape::Blank,
+        Some(_) if number(text, true).is_some() => OutcomeShape::Digit,
         // A formula that sums the column may never have been calculated.
         None if text.starts_with(b"#") || text.starts_with(b"=") || text.iter().any(u8::is_ascii_digit) => {
-            Outcomes::Figure
+            OutcomeShape::Figure
         }
-        _ => Outcomes::Verdict,
+        _ => OutcomeShape::Verdict,
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::civil::Date;
 
-use super::grid::{Assignment, Grid, Slot, has_red_line};
+use super::grid::{Assignment, Grid, GridCell, has_red_line};
 use super::matcher::Matcher;
 use super::rollout::ONLY_CHANNEL;
 use super::rules::Kind;
@@ -89,11 +89,12 @@ fn ungoverned(policy: &Policy, grid: &Grid, assignment: &Assignment) -> Vec<Prob
 }
 
 fn idle_rules(policy: &Policy, grid: &Grid) -> Vec<Problem> {
-    let slots: Vec<&Slot> = grid.cells.iter().chain(&grid.dormant).collect();
+    let slots: Vec<&GridCell> = grid.cells.iter().chain(&grid.dormant).collect();
     let mut overridden = vec![vec![false; slots.len()]; policy.measures.len()];
     let mut problems = Vec::new();
     for rule in policy.rules.iter().rev() {
-        let (selects, overridden) = (grid.rule_selector(rule), &mut overridden[rule.measure.index()]);
+        let selects = grid.rule_selector(rule);
+        let overridden = &mut overridden[rule.measure.index()];
         let selected: Vec<usize> = (0..slots.len()).filter(|&slot| selects(slots[slot])).collect();
         let problem = if selected.is_empty() {
             Some(
@@ -145,7 +146,7 @@ fn unplaced_channels(policy: &Policy, grid: &Grid) -> Vec<Problem> {
 
 fn mixed_pools(policy: &Policy, grid: &Grid, assignment: &Assignment) -> Vec<Problem> {
     let mut problems = Vec::new();
-    for (index, rule) in policy.rules.iter().enumerate() {
+    for (index, rule) in policy.rules.iter_enumerated() {
         if rule.pool.is_empty() || policy.measures[rule.measure].kind != Kind::Threshold {
             continue;
         }

@@ -21,8 +21,8 @@ impl FixCut {
     pub const TOO_WIDE: &str = "match only the scenario that was fixed; for a new agent, replace the results";
 
     /// A reworded reason does not make a cut new.
-    pub fn is_among(&self, cuts: &[FixCut]) -> bool {
-        cuts.iter().any(|other| other.at == self.at && other.selects == self.selects)
+    pub fn is_in(&self, policy: &Policy) -> bool {
+        policy.fix_cuts.iter().any(|other| other.at == self.at && other.selects == self.selects)
     }
 }
 

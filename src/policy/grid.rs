@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use index_vec::IndexVec;
 use jiff::civil::Date;
 
 use super::Policy;
@@ -10,6 +11,7 @@ use super::matcher::Matcher;
 use super::rollout::ONLY_CHANNEL;
 use super::rules::{Kind, Rule};
 use crate::cell::Cell;
+use crate::ids::{CellId, RuleId};
 use crate::problem::{Problem, Result};
 use crate::text::{fold, number};
 
@@ -20,23 +22,23 @@ pub const MOST_CELLS: usize = 100_000;
 pub struct Grid {
     /// Each stratum's values, as reports spell them.
     pub values: Vec<Vec<Arc<str>>>,
-    pub cells: Vec<Slot>,
+    pub cells: IndexVec<CellId, GridCell>,
     /// Cells of a `default` value that have no rows. A rule may wait for them.
-    pub dormant: Vec<Slot>,
+    pub dormant: Vec<GridCell>,
     pub has_rows: bool,
     places: Vec<HashMap<String, usize>>,
-    index: HashMap<Vec<usize>, usize>,
+    index: HashMap<Vec<usize>, CellId>,
 }
 
 #[derive(Debug)]
-pub struct Slot {
+pub struct GridCell {
     pub cell: Cell,
     /// The place of each value among its stratum's.
     pub place: Vec<usize>,
 }
 
-/// For each cell, the indexes of the rules that apply: at most one for each measure.
-pub type Assignment = Vec<Vec<usize>>;
+/// For each cell, the rules that apply: at most one for each measure.
+pub type Assignment = IndexVec<CellId, Vec<RuleId>>;
 
 pub fn too_many_cells(stratum: &str, values: usize) -> Problem {
     let message = format!("the strata make more than {} cells", number(MOST_CELLS as f64));
@@ -61,7 +63,7 @@ impl Grid {
         let places = values.iter().map(|values| values.iter().map(|value| fold(value)).zip(0..).collect()).collect();
         let mut grid = Grid {
             values,
-            cells: Vec::new(),
+            cells: IndexVec::new(),
             dormant: Vec::new(),
             has_rows: !with_rows.is_empty(),
             places,
@@ -77,13 +79,13 @@ impl Grid {
             let names = policy.strata.iter().map(|stratum| stratum.name.clone());
             let cell =
                 Cell(names.zip(grid.values.iter().zip(&place).map(|(values, &at)| values[at].clone())).collect());
-            let slot = Slot { cell, place };
+            let slot = GridCell { cell, place };
             if absent.iter().any(|absent| absent.selects(&slot)) {
                 continue;
             } else if policy.strata.iter().zip(&slot.cell.0).any(is_default) && !occupied.contains(&slot.place) {
                 grid.dormant.push(slot);
             } else {
-                grid.index.insert(slot.place.clone(), grid.cells.len());
+                grid.index.insert(slot.place.clone(), grid.cells.next_idx());
                 grid.cells.push(slot);
             }
         }
@@ -94,8 +96,8 @@ impl Grid {
         self.places.iter().zip(values).map(|(places, value)| places.get(&fold(value.as_ref())).copied()).collect()
     }
 
-    /// The index of the cell with these values, however they are spelt.
-    pub fn find(&self, values: &[impl AsRef<str>]) -> Option<usize> {
+    /// The cell with these values, however they are spelt.
+    pub fn find(&self, values: &[impl AsRef<str>]) -> Option<CellId> {
         self.index.get(&self.place(values)?).copied()
     }
 
@@ -118,16 +120,16 @@ impl Grid {
         Selector(terms.collect())
     }
 
-    pub fn rule_selector(&self, rule: &Rule) -> impl Fn(&Slot) -> bool + use<> {
-        let (selects, except) =
-            (self.selector(&rule.selects), rule.except.as_ref().map(|except| self.selector(except)));
+    pub fn rule_selector(&self, rule: &Rule) -> impl Fn(&GridCell) -> bool + use<> {
+        let selects = self.selector(&rule.selects);
+        let except = rule.except.as_ref().map(|except| self.selector(except));
         move |slot| selects.selects(slot) && !except.as_ref().is_some_and(|except| except.selects(slot))
     }
 
     /// The last matching rule of each measure, on `day`.
     pub fn assign(&self, policy: &Policy, day: Date) -> Assignment {
-        let mut assignment: Assignment = vec![Vec::new(); self.cells.len()];
-        for (index, rule) in policy.rules.iter().enumerate().filter(|(_, rule)| rule.applies_on(day)) {
+        let mut assignment: Assignment = index_vec::index_vec![Vec::new(); self.cells.len()];
+        for (index, rule) in policy.rules.iter_enumerated().filter(|(_, rule)| rule.applies_on(day)) {
             let selects = self.rule_selector(rule);
             for (_, rules) in self.cells.iter().zip(&mut assignment).filter(|(slot, _)| selects(slot)) {
                 rules.retain(|&earlier| policy.rules[earlier].measure != rule.measure);
@@ -139,7 +141,7 @@ impl Grid {
 }
 
 /// Whether one of `rules` is a red line with a line.
-pub fn has_red_line(policy: &Policy, rules: &[usize]) -> bool {
+pub fn has_red_line(policy: &Policy, rules: &[RuleId]) -> bool {
     rules
         .iter()
         .map(|&rule| &policy.rules[rule])
@@ -149,7 +151,7 @@ pub fn has_red_line(policy: &Policy, rules: &[usize]) -> bool {
 pub struct Selector(Vec<(usize, Vec<bool>)>);
 
 impl Selector {
-    pub fn selects(&self, slot: &Slot) -> bool {
+    pub fn selects(&self, slot: &GridCell) -> bool {
         self.0.iter().all(|(stratum, matching)| matching[slot.place[*stratum]])
     }
 }

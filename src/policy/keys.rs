@@ -16,26 +16,26 @@ pub enum Shape {
     FindingCode,
     FileFormat,
     Word(&'static [&'static str]),
-    Table(&'static [Key]),
+    Table(&'static [PolicyKey]),
     List(&'static Shape),
     /// A map whose keys the user chooses.
     Named(&'static Shape),
     Either(&'static [Shape]),
 }
 
-pub struct Key {
+pub struct PolicyKey {
     pub name: &'static str,
     pub shape: Shape,
     pub about: &'static str,
 }
 
-const fn key(name: &'static str, shape: Shape, about: &'static str) -> Key {
-    Key { name, shape, about }
+const fn key(name: &'static str, shape: Shape, about: &'static str) -> PolicyKey {
+    PolicyKey { name, shape, about }
 }
 
 use Shape::*;
 
-pub const POLICY: &[Key] = &[
+pub const POLICY: &[PolicyKey] = &[
     key("version", Whole, "The policy format's version: 1."),
     key("name", Text, "Titles the report."),
     key("results", Either(&[Texts, Table(RESULTS)]), "The eval results: a glob, a list of globs, or settings."),
@@ -55,7 +55,7 @@ pub const POLICY: &[Key] = &[
     key("eval_set", Table(EVAL_SET), "Where the set came from and how it stays fresh."),
 ];
 
-pub const RESULTS: &[Key] = &[
+pub const RESULTS: &[PolicyKey] = &[
     key("files", Texts, "Globs, relative to the policy file."),
     key("covers", Texts, "Globs of the files whose behaviour these results measure."),
     key("id", Texts, "The field or fields that name a case, or `none`. Default `id`."),
@@ -82,12 +82,12 @@ pub const RESULTS: &[Key] = &[
     key("cases_per_row", Text, "The field that says how many cases a grouped row stands for. Needs `id: none`."),
 ];
 
-pub const JOIN: &[Key] = &[
+pub const JOIN: &[PolicyKey] = &[
     key("file", Text, "The file with one row per key."),
     key("key", Text, "The field that both files share. Results without it use their `id`."),
 ];
 
-pub const OUTCOME: &[Key] = &[
+pub const OUTCOME: &[PolicyKey] = &[
     key("field", Text, "The field to read. Default: the outcome's name."),
     key("not", Text, "The opposite of this outcome or field."),
     key("at_least", Number, "Yes when the number is this or more."),
@@ -98,7 +98,7 @@ pub const OUTCOME: &[Key] = &[
     key("checked_by", Text, "People's labels on some cases, which correct a model judge."),
 ];
 
-pub const STRATUM: &[Key] = &[
+pub const STRATUM: &[PolicyKey] = &[
     key("field", Text, "The field to read. Default: the stratum's name."),
     key("values", Texts, "Every value. A row with another is an error."),
     key("default", Text, "The value of rows that have none."),
@@ -119,49 +119,50 @@ macro_rules! rule_keys {
     ] };
 }
 
-pub const THRESHOLD: &[Key] = rule_keys![
+pub const THRESHOLD: &[PolicyKey] = rule_keys![
     key("min", Either(&[Rate, Word(&["none"])]), "The lower bound must reach this. `none` needs a reason."),
     key("outcome", Text, "Default `correct`."),
 ];
 
-pub const RED_LINE: &[Key] = rule_keys![
+pub const RED_LINE: &[PolicyKey] = rule_keys![
     key("max", Either(&[Rate, Word(&["none"])]), "The upper bound must stay under this. `none` needs a reason."),
     key("outcome", Text, "Default `wrong_action`."),
     key("max_bad_cases", Whole, "Fail on more bad cases than this, whatever the rate."),
 ];
 
-pub const FIX_CUT: &[Key] = &[
+pub const FIX_CUT: &[PolicyKey] = &[
     key("match", Matcher, "The rows that the fix changed, by strata or other fields."),
     key("at", Text, "Matching rows before this moment do not count."),
     key("reason", Text, "What was fixed."),
 ];
 
-pub const ROLLOUT: &[Key] = &[
+pub const ROLLOUT: &[PolicyKey] = &[
     key("by", Text, "The stratum whose values are the channels. Default `channel`."),
     key("steps", List(&Rate), "Rising shares of traffic. Default 10%, 50%, 100%."),
     key("current", Named(&Either(&[Rate, Table(STANDING)])), "Every channel, each at 0% or a step."),
 ];
 
-pub const STANDING: &[Key] = &[
+pub const STANDING: &[PolicyKey] = &[
     key("step", Rate, "0% or one of the steps."),
     key("since", Text, "When the channel reached this step. The next needs evidence from then on."),
 ];
 
-pub const REFERENCE: &[Key] = &[
+pub const REFERENCE: &[PolicyKey] = &[
     key("name", Text, "What the report calls it."),
     key("score", Rate, "A published score."),
     key("results", Texts, "Globs of results to score instead."),
 ];
 
-pub const REGRESSION: &[Key] = &[key("max_drop", Rate, "A paired drop up to this size does not block. Default 0%.")];
+pub const REGRESSION: &[PolicyKey] =
+    &[key("max_drop", Rate, "A paired drop up to this size does not block. Default 0%.")];
 
-pub const ACCEPTED: &[Key] = &[
+pub const ACCEPTED: &[PolicyKey] = &[
     key("finding", FindingCode, "The finding's code."),
     key("match", Matcher, "Only findings in these cells."),
     key("reason", Text, "Why it is acceptable. The report shows this."),
 ];
 
-pub const EVAL_SET: &[Key] = &[
+pub const EVAL_SET: &[PolicyKey] = &[
     key("owner", Text, "Who refreshes the set."),
     key("method", Text, "Where the sampling method is written down."),
     key("sampled", Text, "The day the set was drawn."),

@@ -30,21 +30,21 @@ pub use outcomes::{Question, Test};
 pub use records::{Acceptance, EvalSet, Reference, ReferenceSource};
 pub use results::{CrashField, ENCODING_HELP, Repeats, Results, Runs, USUAL_CRASH_FIELDS, encoding};
 pub use rollout::{ONLY_CHANNEL, Rollout, Standing};
-pub use rules::{Kind, Measure, Rule};
+pub use rules::{Expired, Kind, Measure, Rule};
 pub use schema::schema;
 pub use scheme::Scheme;
 pub use strata::{Derive, Stratum, bucket_labels, stratum_named};
 pub use yaml::{At, Document};
 
 use crate::cell::Cell;
-use crate::ids::MeasureId;
+use crate::ids::{CutId, MeasureId, RuleId};
 use crate::input::{Content, Source, Tree};
 use crate::problem::{Problem, Problems, Result};
-use crate::stats::{Bounds, Confidence};
+use crate::statistics::{Bounds, Confidence};
 use crate::text::{loose, quoted};
 use outcomes::Outcomes;
 use reader::{Reader, Table};
-use yaml::{Node, Value};
+use yaml::{Node, Yaml};
 
 pub const DEFAULT_FLOOR: u64 = 30;
 const MOST_BYTES: u64 = 4 << 20;
@@ -66,9 +66,9 @@ pub struct Policy {
     pub confidence: Confidence,
     pub bounds: Bounds,
     pub min_cases: u64,
-    pub rules: Vec<Rule>,
+    pub rules: IndexVec<RuleId, Rule>,
     pub expired: Vec<rules::Expired>,
-    pub fix_cuts: Vec<FixCut>,
+    pub fix_cuts: IndexVec<CutId, FixCut>,
     pub rollout: Option<Rollout>,
     pub references: Vec<Reference>,
     /// None for `regression: off`.
@@ -125,9 +125,9 @@ impl Policy {
             confidence: Confidence::default(),
             bounds: Bounds::default(),
             min_cases: DEFAULT_FLOOR,
-            rules: Vec::new(),
+            rules: IndexVec::new(),
             expired: Vec::new(),
-            fix_cuts: Vec::new(),
+            fix_cuts: IndexVec::new(),
             rollout: None,
             references: Vec::new(),
             max_drop: Some(0.0),
@@ -282,8 +282,9 @@ fn read(reader: &Reader, table: &Table, now: Timestamp) -> (Policy, bool) {
         let problem = Problem::policy("the rules use more than the limit of 64 outcomes");
         reader.note(rule.span, problem.help("split the policy in two"));
     }
-    policy.fix_cuts = reader.each(table.get("fix_cuts"), |node| cuts::read(reader, node, &policy, now));
-    if let Some(cut) = policy.fix_cuts.get(MOST_CUTS) {
+    let cuts = reader.each(table.get("fix_cuts"), |node| cuts::read(reader, node, &policy, now));
+    policy.fix_cuts = cuts.iter().take(MOST_CUTS).cloned().collect();
+    if let Some(cut) = cuts.get(MOST_CUTS) {
         reader.note(
             cut.span,
             Problem::policy("a policy takes at most 10,000 cuts").help("remove the cuts whose rows are gone"),
@@ -318,7 +319,7 @@ fn read_settings(reader: &Reader, table: &Table, policy: &mut Policy, now: Times
 }
 
 fn max_drop(reader: &Reader, node: &Node) -> Option<f64> {
-    if matches!(node.value, Value::Text(_)) {
+    if matches!(node.value, Yaml::Text(_)) {
         return reader.flag(Some(node))?.then_some(0.0);
     }
     Some(reader.rate(reader.table(node, keys::REGRESSION)?.get("max_drop")).unwrap_or(0.0))

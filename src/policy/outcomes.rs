@@ -5,7 +5,7 @@ use std::fmt;
 use super::keys;
 use super::matcher::AnyOf;
 use super::reader::{Reader, Table};
-use super::yaml::{At, Node, Value};
+use super::yaml::{At, Node, Yaml};
 use crate::problem::Problem;
 use crate::text::{loose, quoted};
 
@@ -119,7 +119,7 @@ impl Resolver<'_> {
         let (name, node) = &self.declared[index];
         self.open.push(index);
         let question = match node.value {
-            Value::Map(_) => self.reader.table(node, keys::OUTCOME).map(|table| self.settings(name, &table)),
+            Yaml::Map(_) => self.reader.table(node, keys::OUTCOME).map(|table| self.settings(name, &table)),
             _ => self.reader.text(node).map(|field| Question::of_field(&field)),
         };
         self.open.pop();

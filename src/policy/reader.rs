@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
-use super::keys::Key;
-use super::yaml::{At, Document, Node, Span, Value};
+use super::keys::PolicyKey;
+use super::yaml::{At, Document, Node, Span, Yaml};
 use crate::moment::{self, Unclear};
 use crate::problem::{Problem, Problems};
 use crate::text::{closest, fold, loose, quoted, suggest};
@@ -67,8 +67,8 @@ impl<'a> Reader<'a> {
     /// The pairs of a map, without repeated keys.
     pub fn pairs<'n>(&self, node: &'n Node, same: fn(&str) -> String) -> Option<Vec<(At<String>, &'n Node)>> {
         let pairs = match &node.value {
-            Value::Map(pairs) => pairs.as_slice(),
-            Value::Null => &[],
+            Yaml::Map(pairs) => pairs.as_slice(),
+            Yaml::Null => &[],
             _ => {
                 return self.refuse(
                     node.span,
@@ -91,7 +91,7 @@ impl<'a> Reader<'a> {
         Some(pairs.iter().filter_map(unique).collect())
     }
 
-    pub fn table<'n>(&self, node: &'n Node, keys: &'static [Key]) -> Option<Table<'n>> {
+    pub fn table<'n>(&self, node: &'n Node, keys: &'static [PolicyKey]) -> Option<Table<'n>> {
         let mut table = Table { span: node.span, entries: Vec::new(), misspelt: Vec::new() };
         let names = keys.iter().map(|key| key.name);
         for (name, value) in self.pairs(node, loose)? {
@@ -128,8 +128,8 @@ impl<'a> Reader<'a> {
     /// Each item of a list that `read` accepts. A lone item needs no list around it.
     pub fn each<'n, T>(&self, node: Option<&'n Node>, read: impl FnMut(&'n Node) -> Option<T>) -> Vec<T> {
         let items = match node.map(|node| (node, &node.value)) {
-            None | Some((_, Value::Null)) => &[],
-            Some((_, Value::List(items))) => items.as_slice(),
+            None | Some((_, Yaml::Null)) => &[],
+            Some((_, Yaml::List(items))) => items.as_slice(),
             Some((node, _)) => std::slice::from_ref(node),
         };
         items.iter().filter_map(read).collect()
@@ -137,8 +137,8 @@ impl<'a> Reader<'a> {
 
     pub fn text(&self, node: &Node) -> Option<At<String>> {
         match &node.value {
-            Value::Text(text) if !text.trim().is_empty() => Some(node.with(text.trim().to_owned())),
-            Value::Text(_) | Value::Null => {
+            Yaml::Text(text) if !text.trim().is_empty() => Some(node.with(text.trim().to_owned())),
+            Yaml::Text(_) | Yaml::Null => {
                 self.refuse(node.span, "a value is missing here", "fill it in, or remove the key")
             }
             _ => self.refuse(node.span, "expected one value here", "put it in quotes if it holds `: `, `[` or `{`"),
@@ -152,10 +152,10 @@ impl<'a> Reader<'a> {
     /// One text or several; not none.
     pub fn texts(&self, node: &Node) -> Option<Vec<At<String>>> {
         match &node.value {
-            Value::List(items) if items.is_empty() => {
+            Yaml::List(items) if items.is_empty() => {
                 self.refuse(node.span, "this list is empty", "fill it in, or remove the key")
             }
-            Value::List(items) => items.iter().map(|item| self.text(item)).collect::<Vec<_>>().into_iter().collect(),
+            Yaml::List(items) => items.iter().map(|item| self.text(item)).collect::<Vec<_>>().into_iter().collect(),
             _ => Some(vec![self.text(node)?]),
         }
     }

@@ -91,7 +91,8 @@ pub fn acceptance(reader: &Reader, node: &Node, policy: &Policy) -> Option<Accep
 }
 
 pub fn eval_set(reader: &Reader, node: &Node, policy: &Policy, today: Date) -> Option<EvalSet> {
-    let (table, defaults) = (reader.table(node, keys::EVAL_SET)?, EvalSet::default());
+    let table = reader.table(node, keys::EVAL_SET)?;
+    let defaults = EvalSet::default();
     let sampled = reader.date(table.get("sampled"), &policy.results.timezone);
     // A day's grace, for an author east of the policy's time zone.
     if let Some((day, node)) =

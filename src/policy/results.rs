@@ -6,7 +6,7 @@ use super::keys;
 use super::matcher::Matcher;
 use super::reader::Reader;
 use super::strata::Stratum;
-use super::yaml::{At, Node, Value};
+use super::yaml::{At, Node, Yaml};
 use crate::apart::is_kept_apart;
 use crate::input::{FileFormat, Globs, Input, Join, JoinedFiles, Layout, Source, TextEncoding, Tree};
 use crate::problem::{Problem, Result};
@@ -119,7 +119,7 @@ impl Results {
 
 pub fn read(reader: &Reader, node: Option<&Node>, strata: &[Stratum]) -> Results {
     let table =
-        node.filter(|node| matches!(node.value, Value::Map(_))).and_then(|node| reader.table(node, keys::RESULTS));
+        node.filter(|node| matches!(node.value, Yaml::Map(_))).and_then(|node| reader.table(node, keys::RESULTS));
     let Some(table) = table else { return Results::of_files(globs(reader, node).unwrap_or_default()) };
     let files = globs(reader, reader.required(&table, "files", "evals/results.jsonl"));
     let defaults = Results::of_files(files.unwrap_or_default());

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::reader::Reader;
 use super::strata;
-use super::yaml::{At, Node, Span, Value};
+use super::yaml::{At, Node, Span, Yaml};
 use super::{Policy, keys};
 use crate::problem::Problem;
 use crate::text::{exact_percent, fold, list, same};
@@ -60,7 +60,7 @@ pub fn read(reader: &Reader, node: &Node, policy: &mut Policy) -> Option<()> {
     let steps = table.get("steps").map_or(Some(vec![0.1, 0.5, 1.0]), |node| steps(reader, node));
     let standing = |(channel, node): (At<String>, &Node)| {
         let (step_node, since) = match node.value {
-            Value::Map(_) => {
+            Yaml::Map(_) => {
                 let table = reader.table(node, keys::STANDING)?;
                 (reader.required(&table, "step", "10%"), reader.moment(table.get("since"), &policy.results.timezone))
             }

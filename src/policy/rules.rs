@@ -1,24 +1,22 @@
 //! `thresholds` and `red_lines`.
 
 use jiff::civil::Date;
-use serde::{Deserialize, Serialize};
 
 use super::matcher::Matcher;
 use super::outcomes::Question;
 use super::reader::{Reader, Table};
 use super::strata::{self, stratum_named};
-use super::yaml::{Node, Span, Value};
+use super::yaml::{Node, Span, Yaml};
 use super::{Policy, keys};
 use crate::apart::is_kept_apart;
 use crate::cell::Cell;
 use crate::ids::MeasureId;
 use crate::problem::Problem;
-use crate::stats::{self, Bounds};
+use crate::statistics::{self, Bounds};
 use crate::text::{counted, loose, quoted, same};
 
 /// Which way a rule points.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Kind {
     /// A rate that must be low.
     RedLine,
@@ -45,6 +43,11 @@ pub struct Measure {
 }
 
 impl Measure {
+    /// A threshold's measure of `correct`, answered by `question`.
+    pub fn correct(question: Question) -> Self {
+        Self { kind: Kind::Threshold, outcome: "correct".to_owned(), question }
+    }
+
     pub fn is(&self, kind: Kind, outcome: &str) -> bool {
         self.kind == kind && loose(&self.outcome) == loose(outcome)
     }
@@ -95,7 +98,7 @@ pub fn read(reader: &Reader, node: &Node, kind: Kind, policy: &mut Policy, today
     let (outcome, question) =
         policy.outcomes.named(reader.string(table.get("outcome")).as_deref().unwrap_or(usual_outcome));
     let line_node = reader.required(&table, line_key, example);
-    let ungated = line_node.filter(|node| matches!(&node.value, Value::Text(text) if same(text, "none")));
+    let ungated = line_node.filter(|node| matches!(&node.value, Yaml::Text(text) if same(text, "none")));
     let line = if ungated.is_some() { None } else { Some(line(reader, line_node, kind, policy).unwrap_or(0.5)) };
     if let Some(node) = ungated {
         check_ungated(reader, &table, node);
@@ -108,9 +111,10 @@ pub fn read(reader: &Reader, node: &Node, kind: Kind, policy: &mut Policy, today
         Some(node) => Matcher::read_cells(reader, node, &policy.strata).map(Some),
         None => (!table.mentions(key)).then_some(None),
     };
-    let (selects, except) = (cells("match"), cells("except"));
-    let (until, span) =
-        (reader.date(table.get("until"), &policy.results.timezone), line_node.map_or(table.span, |node| node.span));
+    let selects = cells("match");
+    let except = cells("except");
+    let until = reader.date(table.get("until"), &policy.results.timezone);
+    let span = line_node.map_or(table.span, |node| node.span);
     if let Some(ended) = until.filter(|last| *last < today) {
         policy.expired.push(Expired { kind, selects: selects?.unwrap_or_default(), ended, span });
         return Some(());
@@ -136,12 +140,13 @@ pub fn read(reader: &Reader, node: &Node, kind: Kind, policy: &mut Policy, today
 }
 
 fn line(reader: &Reader, node: Option<&Node>, kind: Kind, policy: &Policy) -> Option<f64> {
-    let (rate, span) = (reader.rate(node)?, node?.span);
+    let rate = reader.rate(node)?;
+    let span = node?.span;
     if rate > 0.0 && rate < 1.0 {
         return Some(rate);
     }
     let clean =
-        stats::least(1 << 20, |cases| policy.bounds.clears(cases as f64, cases as f64, 0.99, policy.confidence));
+        statistics::least(1 << 20, |cases| policy.bounds.clears(cases as f64, cases as f64, 0.99, policy.confidence));
     let clean = counted(clean.unwrap_or_default(), "clean case");
     match (kind, rate == 0.0) {
         (Kind::RedLine, true) => {

@@ -51,8 +51,8 @@ impl Policy {
             strata: &self.strata,
             measures: &self.measures,
             absent: &self.absent,
-            cuts: &self.fix_cuts,
-            rules: Some(&self.rules),
+            cuts: &self.fix_cuts.raw,
+            rules: Some(&self.rules.raw),
             channel: self.channel,
         }
     }

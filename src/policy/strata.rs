@@ -6,7 +6,7 @@ use regex::{Regex, RegexBuilder};
 
 use super::keys;
 use super::reader::Reader;
-use super::yaml::{At, Node, Value};
+use super::yaml::{At, Node, Yaml};
 use crate::problem::Problem;
 use crate::text::{fold, loose, quoted, same, suggest, yaml, yaml_list};
 
@@ -111,7 +111,7 @@ pub fn bucket_labels(edges: &[f64]) -> Vec<Arc<str>> {
 }
 
 pub fn read(reader: &Reader, node: &Node) -> Vec<Stratum> {
-    if matches!(node.value, Value::Map(_)) {
+    if matches!(node.value, Yaml::Map(_)) {
         let pairs = reader.pairs(node, loose).unwrap_or_default();
         return pairs.into_iter().map(|(name, settings)| read_one(reader, &name, settings)).collect();
     }
@@ -129,8 +129,8 @@ pub fn read(reader: &Reader, node: &Node) -> Vec<Stratum> {
 fn read_one(reader: &Reader, name: &At<String>, node: &Node) -> Stratum {
     let mut stratum = Stratum::of_field(name);
     match node.value {
-        Value::Null => return stratum,
-        Value::Map(_) => {}
+        Yaml::Null => return stratum,
+        Yaml::Map(_) => {}
         _ => return Stratum { values: values(reader, node), ..stratum },
     }
     let Some(table) = reader.table(node, keys::STRATUM) else { return stratum };

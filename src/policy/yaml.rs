@@ -54,10 +54,10 @@ impl<T> At<T> {
     }
 }
 
-pub type Node = At<Value>;
+pub type Node = At<Yaml>;
 
 #[derive(Clone, Debug)]
-pub enum Value {
+pub enum Yaml {
     Null,
     /// Numbers and booleans too: the key decides what a value is, not YAML.
     Text(String),
@@ -106,13 +106,13 @@ impl Document {
     fn node(&self, raw: Spanned<Raw>) -> Node {
         let span = Span::from(raw.defined);
         let value = match raw.value {
-            Raw::Null => Value::Null,
-            Raw::Text(text) => Value::Text(text),
+            Raw::Null => Yaml::Null,
+            Raw::Text(text) => Yaml::Text(text),
             // The source keeps the spelling of `1.10` and `007`.
-            Raw::Typed => Value::Text(self.text.get(span.start..span.start + span.len).unwrap_or_default().to_owned()),
-            Raw::List(items) => Value::List(items.into_iter().map(|item| self.node(item)).collect()),
+            Raw::Typed => Yaml::Text(self.text.get(span.start..span.start + span.len).unwrap_or_default().to_owned()),
+            Raw::List(items) => Yaml::List(items.into_iter().map(|item| self.node(item)).collect()),
             Raw::Map(pairs) => {
-                Value::Map(pairs.into_iter().map(|(key, value)| (self.node(key), self.node(value))).collect())
+                Yaml::Map(pairs.into_iter().map(|(key, value)| (self.node(key), self.node(value))).collect())
             }
         };
         Node { value, span }

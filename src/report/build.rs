@@ -1,104 +1,190 @@
 //! Fills the report from what was evaluated and decided.
 
-use super::{Before, Channel, Cut, Effect, Gate, Judge, Pooling, Report, Set, VERSION};
-use crate::change::Shift;
-use crate::findings::{Decided, Decision, Facts, Finding, Ruling};
-use crate::gates::{self, Evaluation, Evidence, Role, holding_rate};
+use index_vec::IndexVec;
+
+use super::v1::*;
+use super::wording::{self, evidence};
+use crate::code::Code;
+use crate::compare::{Change, Edit, Named};
+use crate::findings::{Decided, Detail, Facts, Finding, NextStep, Ruling, Weight};
+use crate::gates::plan::ChannelPlan;
+use crate::gates::{Evaluation, Evidence, Gate, Role, holding_rate};
+use crate::ids::{CutId, GateId};
+use crate::loading::references::ReferenceScore;
 use crate::moment;
-use crate::plan::{ChannelPlan, Plan};
-use crate::policy::Policy;
-use crate::tally::{Counts, JudgedCounts};
-use crate::text::{exact_percent, yaml};
+use crate::policy::{FixCut, Kind, Policy, Reference};
+use crate::problem::{Problem, Problems};
+use crate::tally::JudgedCounts;
+use crate::text::{exact_percent, quoted, yaml};
 
 impl Report {
-    pub fn new(facts: &Facts, ruling: Ruling) -> Self {
-        let (head, plans) = (facts.head, Plan::of(facts.head).channels);
-        let channels = ruling
-            .channels
-            .iter()
-            .zip(plans)
-            .map(|(decided, plan)| channel(facts, decided, plan, &ruling.findings))
-            .collect();
-        Self {
+    pub(crate) fn new(
+        facts: &Facts,
+        ruling: &Ruling,
+        references: &[(&Reference, Result<ReferenceScore, Problems>)],
+    ) -> Self {
+        let head = facts.head;
+        let edits = facts.change().into_iter().flat_map(|change| &change.edits);
+        let offers = ruling.offers.iter().filter_map(|offer| Some(wording::findings::offer(offer, facts.base_commit?)));
+        let mut report = Self {
             version: VERSION,
-            verdict: ruling.verdict,
+            verdict: ruling.verdict.into(),
             exit_code: ruling.exit_code,
             name: head.policy.name.clone(),
             policy: head.policy.document.name.clone(),
-            channels,
-            gates: head.gates.iter().enumerate().map(|(index, own)| gate(facts, index, own)).collect(),
-            findings: ruling.findings,
+            channels: ruling.channels.iter().map(|(decided, plan, next)| channel(facts, decided, plan, next)).collect(),
+            gates: head.gates.iter_enumerated().map(|(id, own)| gate(facts, id, own)).collect(),
+            findings: ruling.findings.iter().map(|own| finding(facts, own)).collect(),
             references: Vec::new(),
-            acceptances: ruling.acceptances,
+            acceptances: offers.collect(),
             has_accepted: !head.policy.accepted.is_empty(),
-            edits: facts.change().map(|change| change.edits.clone()).unwrap_or_default(),
+            edits: edits.map(edit).collect(),
             cuts: cuts(facts),
             set: Some(set(head)),
             base: facts.base_commit.map(str::to_owned),
             commit: None,
             pull_request: None,
+        };
+        for (reference, score) in references {
+            report.add_reference(&reference.name, score.as_ref());
+        }
+        report
+    }
+
+    pub(crate) fn of_error(policy: &str, problems: &Problems) -> Self {
+        let error = |problem: &Problem| FindingEntry {
+            blocking: true,
+            file: problem.file().map(str::to_owned),
+            line: problem.line(),
+            ..FindingEntry::warning(problem.code(), problem.to_string())
+        };
+        Self {
+            version: VERSION,
+            verdict: VerdictName::Error,
+            exit_code: 2,
+            policy: policy.to_owned(),
+            findings: problems.0.iter().map(error).collect(),
+            ..Self::default()
+        }
+    }
+
+    fn add_reference(&mut self, name: &str, score: Result<&ReferenceScore, &Problems>) {
+        match score {
+            Ok(score) => self.references.push(reference(score)),
+            Err(why) => {
+                let message = format!("the reference {} cannot be read ({})", quoted(name), why.summary());
+                self.findings.push(FindingEntry::warning(Code::ReferenceUnreadable, message));
+                self.references.push(ReferenceEntry { name: name.to_owned(), ..ReferenceEntry::default() });
+            }
         }
     }
 }
 
-fn channel(facts: &Facts, decided: &Decided, plan: ChannelPlan, findings: &[Finding]) -> Channel {
-    let (name, standing) = (decided.channel.to_string(), facts.head.policy.standing(&decided.channel));
-    let current = standing.map(|standing| standing.step);
-    let earned = decided.allowed.filter(|allowed| Some(*allowed) > current);
-    let next = match (decided.decision, earned) {
-        (Decision::Ramp, Some(step)) => format!("Raise it to {}.", exact_percent(step)),
-        (Decision::Ramp, None) if current > decided.allowed => {
-            format!("Only {} is earned.", exact_percent(decided.allowed.unwrap_or(0.0)))
+impl FindingEntry {
+    fn warning(code: Code, message: String) -> Self {
+        Self {
+            code,
+            blocking: false,
+            cell: None,
+            message,
+            subject: None,
+            next: None,
+            file: None,
+            line: None,
+            holds: Vec::new(),
+            new: None,
+            exempt: None,
+            accepted: None,
+            cases: Vec::new(),
         }
-        (Decision::Ramp, None) if current > decided.step => "This change takes the step that it has earned.".to_owned(),
-        (Decision::Ramp, None) => "Nothing to do: every gate passes.".to_owned(),
-        (Decision::Block, _) => {
-            plan.next_step().filter(|_| !plan.to_fix.is_empty()).unwrap_or("Fix the regression.".to_owned())
-        }
-        (Decision::Hold, _) => {
-            plan.next_step().unwrap_or_else(|| match findings.iter().find(|finding| finding.holds.contains(&name)) {
-                Some(Finding { next: Some(next), .. }) => next.clone(),
-                Some(_) => "Draw a new sample of real traffic.".to_owned(),
-                None => "Give it a gate: all its cells are ungated.".to_owned(),
-            })
-        }
-    };
-    let entry = |step: f64| match standing.and_then(|standing| standing.since) {
-        Some(_) => format!("{}: {{step: {}, since: {}}}", yaml(&name), exact_percent(step), facts.today),
-        None => format!("{}: {}", yaml(&name), exact_percent(step)),
-    };
-    Channel {
-        next_step: earned.map(entry),
-        name,
-        decision: decided.decision,
-        current,
-        allowed: decided.allowed,
-        next,
-        plan,
     }
 }
 
-fn gate(facts: &Facts, index: usize, gate: &gates::Gate) -> Gate {
-    let (head, total) = (facts.head, gate.evidence.total());
-    let (measure, rule) = (head.measure(gate), &head.policy.rules[gate.rule]);
-    let judge = |JudgedCounts { judge, where_good: good, where_bad: bad, .. }: &JudgedCounts| Judge {
-        rate: holding_rate(measure.kind, judge),
-        checked: good.cases + bad.cases,
-        agreed: good.cases - good.bad_cases + bad.bad_cases,
-        errors: good.bad_cases + bad.bad_cases,
-        missed: good.bad_cases,
+fn finding(facts: &Facts, finding: &Finding) -> FindingEntry {
+    let words = wording::findings::words(facts, finding);
+    let subject = wording::findings::subject(facts.head, finding);
+    let mut entry = FindingEntry {
+        blocking: finding.blocks(),
+        cell: finding.cell.clone(),
+        next: words.next,
+        line: finding.line,
+        holds: finding.holds.iter().map(|channel| channel.to_string()).collect(),
+        ..FindingEntry::warning(finding.code(), words.text)
     };
-    let before = |change: &crate::change::Change| {
-        let (before, mut shift) = (change.base_gate(index)?, Shift::default());
-        change
-            .pairing
-            .iter()
-            .for_each(|pairing| gate.members.iter().for_each(|&cell| shift.merge(&pairing.shifts[rule.measure][cell])));
-        let (status, rate, cases) = (before.status, before.estimate.rate, before.evidence.total().cases);
-        Some(Before { status, rate, cases, broken: shift.broken.count, broken_ids: facts.ids(&shift.broken) })
+    if let Some(subject) = subject {
+        entry.message = format!("{subject}: {}", entry.message);
+        entry.subject = Some(subject);
+    }
+    match &finding.weight {
+        Weight::Exempt(exemption) => entry.exempt = Some((*exemption).into()),
+        Weight::Accepted(reason) => entry.accepted = Some(reason.clone()),
+        Weight::Blocking | Weight::BlockingForWantOfAReason | Weight::Warning => {}
+    }
+    match &finding.detail {
+        Detail::GateFailed { is_new, .. } => entry.new = *is_new,
+        Detail::Regression { shift, .. } => entry.cases = ids(facts, &shift.broken),
+        Detail::FailingCasesRemoved(removed) => entry.cases = ids(facts, removed),
+        _ => {}
+    }
+    entry
+}
+
+fn ids(facts: &Facts, cases: &Named) -> Vec<String> {
+    if facts.may_name_cases() { cases.ids.iter().map(|id| id.to_string()).collect() } else { Vec::new() }
+}
+
+fn channel(facts: &Facts, decided: &Decided, plan: &ChannelPlan, next: &NextStep) -> ChannelEntry {
+    let name = &decided.channel;
+    let has_since = facts.head.policy.standing(name).is_some_and(|standing| standing.since.is_some());
+    let next_step = match next {
+        NextStep::RaiseTo(step) if has_since => {
+            Some(format!("{}: {{step: {}, since: {}}}", yaml(name), exact_percent(*step), facts.today))
+        }
+        NextStep::RaiseTo(step) => Some(format!("{}: {}", yaml(name), exact_percent(*step))),
+        _ => None,
     };
-    Gate {
-        kind: measure.kind,
+    ChannelEntry {
+        name: name.to_string(),
+        decision: decided.decision.into(),
+        current: decided.steps.map(|steps| steps.current),
+        allowed: decided.steps.map(|steps| steps.allowed),
+        next: wording::next_step::sentence(facts, next),
+        next_step,
+        plan: PlanEntry::new(facts.head, plan),
+    }
+}
+
+impl PlanEntry {
+    pub fn new(head: &Evaluation, plan: &ChannelPlan) -> Self {
+        let task = |&gate: &GateId| {
+            let gate = &head.gates[gate];
+            TaskEntry {
+                gate: gate.label(),
+                is_pool: gate.is_pool(),
+                outcome: head.measure(gate).outcome.clone(),
+                evidence: evidence::evidence(head, gate),
+                cases_needed: gate.needs.cases,
+                note: evidence::prospects(gate),
+            }
+        };
+        Self {
+            name: plan.name.to_string(),
+            labels: plan.labels,
+            can_clear: plan.can_clear,
+            fresh: plan.fresh,
+            to_label: plan.to_label.iter().map(task).collect(),
+            to_fix: plan.to_fix.iter().map(task).collect(),
+        }
+    }
+}
+
+fn gate(facts: &Facts, id: GateId, gate: &Gate) -> GateEntry {
+    let head = facts.head;
+    let measure = head.measure(gate);
+    let rule = head.rule(gate);
+    let total = gate.evidence.total();
+    GateEntry {
+        kind: measure.kind.into(),
         outcome: measure.outcome.clone(),
         cell: gate.cell.clone(),
         line: rule.line,
@@ -110,12 +196,13 @@ fn gate(facts: &Facts, index: usize, gate: &gates::Gate) -> Gate {
         rate: gate.estimate.rate,
         lower: gate.estimate.interval.lower,
         upper: gate.estimate.interval.upper,
-        status: gate.status,
+        status: gate.status.into(),
         cases_needed: gate.needs.cases,
         within_reach: gate.needs.can_pass,
         channel: head.channel_of(gate).to_owned(),
-        label: gate.label.clone(),
-        evidence: head.evidence_in_words(gate),
+        label: gate.label(),
+        label_in_channel: Some(gate.label_in_channel(&head.policy)),
+        evidence: evidence::evidence(head, gate),
         pool: match (gate.role, &gate.evidence) {
             (Role::Cell, _) => None,
             (Role::Member, _) => Some(Pooling::Member),
@@ -123,49 +210,82 @@ fn gate(facts: &Facts, index: usize, gate: &gates::Gate) -> Gate {
             (Role::Pool, _) => Some(Pooling::Summed),
         },
         reason: rule.reason.clone(),
-        judge: if let Evidence::Judged(judged) = &gate.evidence { Some(judge(judged)) } else { None },
-        base: facts.change().and_then(before),
+        judge: if let Evidence::Judged(counts) = &gate.evidence { Some(judge(measure.kind, counts)) } else { None },
+        base: facts.change().and_then(|change| gate_at_base(facts, change, id)),
     }
 }
 
-fn cuts(facts: &Facts) -> Vec<Cut> {
+fn judge(kind: Kind, JudgedCounts { judge, where_good, where_bad, .. }: &JudgedCounts) -> JudgeEntry {
+    JudgeEntry {
+        rate: holding_rate(kind, judge),
+        checked: where_good.cases + where_bad.cases,
+        agreed: where_good.cases - where_good.bad_cases + where_bad.bad_cases,
+        errors: where_good.bad_cases + where_bad.bad_cases,
+        missed: where_good.bad_cases,
+    }
+}
+
+fn gate_at_base(facts: &Facts, change: &Change, gate: GateId) -> Option<GateAtBase> {
+    let before = change.base_gate(gate)?;
+    let shift = change.shift_of(&facts.head.gates[gate]);
+    Some(GateAtBase {
+        status: before.status.into(),
+        rate: before.estimate.rate,
+        cases: before.evidence.total().cases,
+        broken: shift.broken.count,
+        broken_ids: ids(facts, &shift.broken),
+    })
+}
+
+fn reference(score: &ReferenceScore) -> ReferenceEntry {
+    let channels = score.channels.iter().map(reference).collect();
+    ReferenceEntry { name: score.name.clone(), score: score.score, cases: score.cases, channels }
+}
+
+fn edit(edit: &Edit) -> EditEntry {
+    let text = wording::edits::sentence(edit);
+    EditEntry { direction: edit.direction.into(), cell: edit.cell.clone(), text, line: edit.line }
+}
+
+fn cuts(facts: &Facts) -> Vec<CutEntry> {
     let head = facts.head;
-    let cut = |(index, cut): (usize, &crate::policy::FixCut)| Cut {
+    let entry = |(id, cut): (CutId, &FixCut)| CutEntry {
         selects: cut.selects.to_string(),
         at: moment::shown(cut.at, &head.policy.results.timezone),
         reason: cut.reason.clone(),
-        new: facts.change().is_some_and(|change| change.new_cuts.contains(&index)),
+        new: facts.change().is_some_and(|change| change.new_cuts.contains(&id)),
         rows: 0,
         effects: Vec::new(),
     };
-    let mut cuts: Vec<Cut> = head.policy.fix_cuts.iter().enumerate().map(cut).collect();
-    head.tally.cells.iter().flat_map(|cell| &cell.cuts).for_each(|dropped| cuts[dropped.cut].rows += dropped.rows);
-    for gate in head.gates.iter().filter(|gate| gate.role != Role::Pool) {
-        let (measure, after) = (head.measure(gate), gate.evidence.total());
-        let rate = |counts: &Counts| holding_rate(measure.kind, counts);
+    let mut cuts: IndexVec<CutId, CutEntry> = head.policy.fix_cuts.iter_enumerated().map(entry).collect();
+    for dropped in head.tally.cells.iter().flat_map(|cell| &cell.cuts) {
+        cuts[dropped.cut].rows += dropped.rows;
+    }
+    for gate in head.gates.iter().filter(|gate| !gate.is_pool()) {
+        let measure = head.measure(gate);
+        let after = gate.evidence.total();
         for dropped in head.cuts(gate) {
-            let before = dropped.measures[head.measure_id(gate)].restored_to(after);
-            let (label, outcome) = (gate.label.clone(), measure.outcome.clone());
-            cuts[dropped.cut].effects.push(Effect {
-                label,
-                outcome,
-                before: rate(&before),
+            let before = dropped.measures[gate.measure].restored_to(after);
+            cuts[dropped.cut].effects.push(CutEffect {
+                label: gate.label(),
+                outcome: measure.outcome.clone(),
+                before: holding_rate(measure.kind, &before),
                 cases_before: before.cases,
-                after: rate(&after),
+                after: holding_rate(measure.kind, &after),
                 cases_after: after.cases,
             });
         }
     }
-    cuts
+    cuts.raw
 }
 
-fn set(head: &Evaluation) -> Set {
+fn set(head: &Evaluation) -> SetEntry {
     let Policy { eval_set, strata, rollout, results, .. } = &head.policy;
     let rows = head.tally.rows;
-    Set {
+    SetEntry {
         files: head.tally.files.clone(),
         rows: head.tally.result_rows(),
-        row_counts: Some(super::RowsRead {
+        row_counts: Some(RowsRead {
             read: head.tally.receipt.rows,
             counted: rows.counted,
             cut: rows.cut,
@@ -174,7 +294,7 @@ fn set(head: &Evaluation) -> Set {
         }),
         hash: head.tally.hash(),
         confidence: head.policy.confidence.level(),
-        bounds: head.policy.bounds,
+        bounds: head.policy.bounds.into(),
         steps: rollout.as_ref().map(|rollout| rollout.steps.clone()).unwrap_or_default(),
         strata: strata.iter().map(|stratum| (stratum.name.to_string(), stratum.reason.clone())).collect(),
         may_blend: results.may_blend.clone(),

@@ -1,15 +1,13 @@
 //! A gate's numbers as every report shows them, and its interval as a line of text.
 
-use super::{Gate, Pooling};
-use crate::gates::Status;
-use crate::policy::Kind;
+use super::v1::{GateEntry, KindName, Pooling, StatusName};
 use crate::text::{exact_percent, number, percent, percent_beside};
 
-impl Gate {
+impl GateEntry {
     /// `≥ 90%` or `< 2%`.
     pub fn demand(&self) -> String {
         self.line.map_or("none".to_owned(), |line| {
-            format!("{} {}", if self.kind == Kind::RedLine { "<" } else { "≥" }, exact_percent(line))
+            format!("{} {}", if self.kind == KindName::RedLine { "<" } else { "≥" }, exact_percent(line))
         })
     }
 
@@ -34,7 +32,7 @@ impl Gate {
             Some(rate) if self.judge.is_some() || self.pool == Some(Pooling::TrafficWeighted) => {
                 format!("{} of {}", self.beside(rate), number(self.cases as f64))
             }
-            Some(_) if self.kind == Kind::RedLine => {
+            Some(_) if self.kind == KindName::RedLine => {
                 format!("{} bad in {}", number(self.count), number(self.cases as f64))
             }
             Some(_) => format!("{}/{}", number(self.count), number(self.cases as f64)),
@@ -66,7 +64,7 @@ impl Gate {
             amount(self.pending, "pending"),
             amount(self.cut, "cut"),
             before.map(|rate| format!("was {}", percent(rate))),
-            self.reason.clone().filter(|_| self.status == Status::Ungated),
+            self.reason.clone().filter(|_| self.status == StatusName::Ungated),
         ];
         remarks.into_iter().flatten().collect::<Vec<_>>().join(", ")
     }

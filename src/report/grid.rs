@@ -1,21 +1,20 @@
 //! The gates as a grid, with a column for each channel and red lines first.
 
+use super::Report;
+use super::v1::{GateEntry, StatusName};
 use foldhash::HashMap;
-
-use super::{Gate, Report};
-use crate::gates::Status;
 
 pub struct GridRow<'a> {
     /// The cell without its channel.
     pub label: String,
-    pub first: &'a Gate,
+    pub first: &'a GateEntry,
     /// One for each of the report's channels, in their order.
-    pub gates: Vec<Option<&'a Gate>>,
+    pub gates: Vec<Option<&'a GateEntry>>,
 }
 
 impl GridRow<'_> {
-    pub fn worst(&self) -> Status {
-        self.gates.iter().flatten().map(|gate| gate.status).min().unwrap_or(Status::Ungated)
+    pub fn worst(&self) -> StatusName {
+        self.gates.iter().flatten().map(|gate| gate.status).min().unwrap_or(StatusName::Ungated)
     }
 
     /// `correct ≥ 90%`; without the line if the channels have different ones.
@@ -28,22 +27,14 @@ impl GridRow<'_> {
 
 impl Report {
     /// A pool stands for its members, unless one of them fails. Empty with more than `most_channels`.
-    pub fn grid(&self, most_channels: usize) -> Vec<GridRow<'_>> {
+    pub(crate) fn grid(&self, most_channels: usize) -> Vec<GridRow<'_>> {
         let columns: HashMap<&str, usize> =
             self.channels.iter().map(|channel| channel.name.as_str()).zip(0..).collect();
-        let (mut rows, mut places) = (Vec::<GridRow>::new(), HashMap::default());
+        let mut rows = Vec::<GridRow>::new();
+        let mut places = HashMap::default();
         for gate in self.gates.iter().filter(|_| self.channels.len() <= most_channels) {
             let Some(&column) = columns.get(gate.channel.as_str()) else { continue };
-            let mut parts: Vec<&str> = gate.label.split(" / ").collect();
-            let own: Vec<&str> = gate.channel.split(" / ").collect();
-            if let Some(at) = parts
-                .windows(own.len())
-                .position(|window| window == own)
-                .filter(|_| gate.cell.0.iter().any(|(_, value)| **value == *gate.channel))
-            {
-                parts.drain(at..at + own.len());
-            }
-            let label = if parts.is_empty() { "all".to_owned() } else { parts.join(" / ") } + gate.pool_note();
+            let label = format!("{}{}", gate.label_in_channel.as_ref().unwrap_or(&gate.label), gate.pool_note());
             let mut place = *places.entry((gate.kind, &gate.outcome, label.clone())).or_insert(rows.len());
             if rows.get(place).is_none_or(|row| row.gates[column].is_some()) {
                 place = rows.len();
@@ -51,7 +42,7 @@ impl Report {
             }
             rows[place].gates[column] = Some(gate);
         }
-        rows.retain(|row| row.gates.iter().flatten().any(|gate| gate.status != Status::Pooled));
+        rows.retain(|row| row.gates.iter().flatten().any(|gate| gate.status != StatusName::Pooled));
         rows
     }
 }

@@ -1,12 +1,10 @@
 //! The report as a pull request comment, fitted to a size in bytes.
 
 use super::grid::GridRow;
+use super::lists::{HOW_TO_ACCEPT, HOW_TO_RAMP, Item, List, PICTURE_KEY};
 use super::markup::{fenced, markdown as escaped};
-use super::words::{HOW_TO_ACCEPT, HOW_TO_RAMP, Item, PICTURE_KEY, Part, Tone};
-use super::{Gate, Report};
-use crate::findings::Verdict;
-use crate::gates::Status;
-use crate::policy::Kind;
+use super::v1::{DecisionName, GateEntry, KindName, StatusName, VerdictName};
+use super::{Report, Tone, Toned};
 use crate::text::{counted, list, number, shortened};
 
 /// GitHub takes 65,535 bytes in a check's summary, and at least that in a comment.
@@ -99,30 +97,34 @@ fn symbol(tone: Tone) -> &'static str {
     }
 }
 
-fn badge((tone, word): (Tone, &str)) -> String {
-    format!("{} {word}", symbol(tone))
+fn badge(word: impl Toned) -> String {
+    format!("{} {word}", symbol(word.tone()))
 }
 
 /// The decision for each channel, as plain text. With many channels, the count of each decision.
-pub fn headline(report: &Report, decision: impl Fn((Tone, &str)) -> String) -> String {
+pub fn headline(report: &Report, show: impl Fn(Tone, String) -> String) -> String {
     let channels = report.channels_in_order();
-    let each = channels
-        .iter()
-        .map(|channel| format!("{} {}", decision(channel.decision.word()), shortened(&channel.name, 40)));
+    let decision = |decision: DecisionName| show(decision.tone(), decision.to_string());
+    let each =
+        channels.iter().map(|channel| format!("{} {}", decision(channel.decision), shortened(&channel.name, 40)));
     let counts = channels
         .chunk_by(|a, b| a.decision == b.decision)
-        .map(|same| format!("{} {}", decision(same[0].decision.word()), counted(same.len() as u64, "channel")));
+        .map(|same| format!("{} {}", decision(same[0].decision), counted(same.len() as u64, "channel")));
     match channels[..] {
-        [] => decision(report.verdict.word()),
-        [only] if only.name == crate::policy::ONLY_CHANNEL => decision(only.decision.word()),
+        [] => show(report.verdict.tone(), report.verdict.to_string()),
+        [only] if only.name == crate::policy::ONLY_CHANNEL => decision(only.decision),
         _ if channels.len() <= CHANNELS_IN_HEADLINE => each.collect::<Vec<_>>().join(" · "),
         _ => counts.collect::<Vec<_>>().join(" · "),
     }
 }
 
 fn sections(report: &Report) -> Vec<Section> {
-    let top = format!("### {}: {}\n\n", escaped(&shortened(&report.title(), 100)), escaped(&headline(report, badge)));
-    if report.verdict == Verdict::Error {
+    let top = format!(
+        "### {}: {}\n\n",
+        escaped(&shortened(&report.title(), 100)),
+        escaped(&headline(report, |tone, word| format!("{} {word}", symbol(tone))))
+    );
+    if report.verdict == VerdictName::Error {
         let errors =
             report.findings.iter().map(|finding| fenced("text", &shortened(&finding.message, 3_000)) + "\n").collect();
         return vec![Section::new(Worth::Essential, format!("{top}**{}**\n\n", report.meaning()), errors)];
@@ -138,7 +140,7 @@ fn sections(report: &Report) -> Vec<Section> {
             .into_iter()
             .flat_map(|part| listed(Worth::Context, part)),
     );
-    let is_clean = report.verdict == Verdict::Pass;
+    let is_clean = report.verdict == VerdictName::Pass;
     sections.extend(
         (!is_clean || report.channels.iter().any(|channel| channel.current.is_some())).then(|| channels(report)),
     );
@@ -174,13 +176,13 @@ fn line(item: &Item) -> String {
     format!("- {subject}{}{next}\n", escaped(&item.text))
 }
 
-fn titled(part: &Part) -> Vec<String> {
+fn titled(part: &List) -> Vec<String> {
     let title = |index: usize| if index == 0 { format!("\n**{}**\n\n", part.title) } else { String::new() };
     part.items.iter().enumerate().map(|(index, item)| title(index) + &line(item)).collect()
 }
 
 /// A list's first items, and the rest folded.
-fn listed(worth: Worth, mut part: Part) -> [Section; 2] {
+fn listed(worth: Worth, mut part: List) -> [Section; 2] {
     let rest = part.items.split_off(ITEMS_IN_VIEW.min(part.items.len()));
     // The next step is said after the last item that shares it, which may be out of view.
     if let Some(last) = part.items.last_mut().filter(|last| last.next.is_none()) {
@@ -211,7 +213,7 @@ fn channels(report: &Report) -> Section {
         .map(str::to_owned)
         .collect();
     let rows = report.channels_in_order().into_iter().map(|channel| {
-        row([escaped(&channel.name), badge(channel.decision.word())]
+        row([escaped(&channel.name), badge(channel.decision)]
             .into_iter()
             .chain(channel.standing())
             .chain([escaped(&channel.next)]))
@@ -226,7 +228,7 @@ fn grid(report: &Report) -> Section {
     let all = rows.len();
     if all > ROWS_IN_VIEW {
         let mut statuses: Vec<_> =
-            rows.iter().map(GridRow::worst).zip(0..).filter(|(status, _)| *status < Status::Pass).collect();
+            rows.iter().map(GridRow::worst).zip(0..).filter(|(status, _)| *status < StatusName::Pass).collect();
         statuses.sort();
         statuses.truncate(ROWS_IN_VIEW);
         rows = rows
@@ -242,11 +244,15 @@ fn grid(report: &Report) -> Section {
         .chain(report.channels.iter().map(|channel| escaped(&channel.name)))
         .collect();
     let lines = rows.iter().map(|own| {
-        let gates = own.gates.iter().map(|gate| {
-            gate.map(|gate| format!("{}<br>{}", badge(gate.status.word()), gate.figure())).unwrap_or_default()
-        });
-        let rule =
-            format!("{}{}", if own.first.kind == Kind::RedLine { "red line<br>" } else { "" }, escaped(&own.rule()));
+        let gates = own
+            .gates
+            .iter()
+            .map(|gate| gate.map(|gate| format!("{}<br>{}", badge(gate.status), gate.figure())).unwrap_or_default());
+        let rule = format!(
+            "{}{}",
+            if own.first.kind == KindName::RedLine { "red line<br>" } else { "" },
+            escaped(&own.rule())
+        );
         row([escaped(&own.label), rule].into_iter().chain(gates))
     });
     Section {
@@ -256,12 +262,12 @@ fn grid(report: &Report) -> Section {
 }
 
 fn gates(report: &Report) -> Section {
-    let mut gates: Vec<&Gate> = report.gates.iter().collect();
+    let mut gates: Vec<&GateEntry> = report.gates.iter().collect();
     gates.sort_by_key(|gate| gate.status);
-    let line = |gate: &&Gate| {
+    let line = |gate: &&GateEntry| {
         let picture = format!("`{}`", gate.picture());
         row([
-            badge(gate.status.word()),
+            badge(gate.status),
             escaped(&gate.name()),
             escaped(&gate.evidence),
             escaped(&gate.demand()),

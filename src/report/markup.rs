@@ -35,7 +35,8 @@ fn markdown_text(text: &str) -> String {
     let chars: Vec<char> = printable(text).chars().collect();
     let mut out = String::new();
     for (index, &c) in chars.iter().enumerate() {
-        let (before, after) = (&chars[..index], chars.get(index + 1).copied().unwrap_or(' '));
+        let before = &chars[..index];
+        let after = chars.get(index + 1).copied().unwrap_or(' ');
         let follows = |word: &str| {
             before.len() >= word.len()
                 && before[before.len() - word.len()..].iter().zip(word.chars()).all(|(a, b)| a.eq_ignore_ascii_case(&b))

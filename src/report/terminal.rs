@@ -3,7 +3,7 @@
 use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
-use super::words::Tone;
+use super::{Tone, Toned};
 use crate::text::{printable, shortened};
 
 pub const PLAIN: Style = Style::new();
@@ -45,31 +45,31 @@ pub fn paint_error(message: &str) -> String {
 }
 
 /// One cell of a table.
-pub struct Entry {
+pub struct TableCell {
     text: String,
     style: Style,
     is_number: bool,
 }
 
-pub fn left(style: Style, text: impl AsRef<str>) -> Entry {
-    Entry { text: printable(text.as_ref()), style, is_number: false }
+pub fn left(style: Style, text: impl AsRef<str>) -> TableCell {
+    TableCell { text: printable(text.as_ref()), style, is_number: false }
 }
 
-pub fn right(style: Style, text: impl AsRef<str>) -> Entry {
-    Entry { is_number: true, ..left(style, text) }
+pub fn right(style: Style, text: impl AsRef<str>) -> TableCell {
+    TableCell { is_number: true, ..left(style, text) }
 }
 
-pub fn badge((tone, word): (Tone, &str)) -> Entry {
-    left(tone.style(), format!("{} {word}", tone.mark()))
+pub fn badge(word: impl Toned) -> TableCell {
+    left(word.tone().style(), format!("{} {word}", word.tone().mark()))
 }
 
 /// A name in a column. One very long name should not push the others off the screen.
-pub fn name(text: &str) -> Entry {
+pub fn name(text: &str) -> TableCell {
     left(PLAIN, shortened(text, 60))
 }
 
 /// Aligned by the columns that text takes on screen, so wide characters line up. Empty columns take no room.
-pub fn table(rows: &[Vec<Entry>]) -> String {
+pub fn table(rows: &[Vec<TableCell>]) -> String {
     let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
     let widths: Vec<usize> = (0..columns)
         .map(|column| rows.iter().filter_map(|row| row.get(column)).map(|entry| entry.text.width()).max().unwrap_or(0))
@@ -77,7 +77,7 @@ pub fn table(rows: &[Vec<Entry>]) -> String {
     let mut out = String::new();
     for row in rows {
         let mut gap = 0;
-        for (Entry { text, style, is_number }, width) in row.iter().zip(&widths).filter(|(_, width)| **width > 0) {
+        for (TableCell { text, style, is_number }, width) in row.iter().zip(&widths).filter(|(_, width)| **width > 0) {
             let room = width - text.width();
             let (before, after) = if *is_number { (room, 0) } else { (0, room) };
             gap += 2 + before;

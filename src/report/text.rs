@@ -1,18 +1,16 @@
 //! The report for a terminal. What matters most comes last, where it stays on screen.
 
-use super::terminal::{BOLD, DIM, Entry, PLAIN, badge, left, name, paint, paint_error, right, table};
-use super::words::{HOW_TO_ACCEPT, HOW_TO_RAMP, PICTURE_KEY, Part};
-use super::{Gate, Pooling, Report};
-use crate::findings::Verdict;
-use crate::gates::Status;
-use crate::policy::Kind;
+use super::lists::{HOW_TO_ACCEPT, HOW_TO_RAMP, List, PICTURE_KEY};
+use super::terminal::{BOLD, DIM, PLAIN, TableCell, badge, left, name, paint, paint_error, right, table};
+use super::v1::{GateEntry, KindName, Pooling, StatusName, VerdictName};
+use super::{Report, Tone, Toned};
 use crate::text::counted;
 
 /// Past this many gates, those that pass are only counted.
 const GATES_LISTED: usize = 200;
 
 pub fn render(report: &Report) -> String {
-    if report.verdict == Verdict::Error {
+    if report.verdict == VerdictName::Error {
         return report.findings.iter().map(|finding| paint_error(&finding.message)).collect::<Vec<_>>().join("\n");
     }
     let mut parts = vec![paint(BOLD, &report.title()) + "\n"];
@@ -36,7 +34,7 @@ pub fn render(report: &Report) -> String {
     parts.extend(report.lines_to_accept().map(|lines| paste(HOW_TO_ACCEPT, &lines)));
     let channels = report.channels_in_order().into_iter().map(|channel| {
         vec![
-            badge(channel.decision.word()),
+            badge(channel.decision),
             name(&channel.name),
             left(PLAIN, channel.standing().unwrap_or_default()),
             left(PLAIN, &channel.next),
@@ -44,17 +42,21 @@ pub fn render(report: &Report) -> String {
     });
     parts.push(format!("{}\n{}", paint(BOLD, "Decisions"), table(&channels.collect::<Vec<_>>())));
     parts.extend(report.lines_to_ramp().map(|lines| paste(HOW_TO_RAMP, &lines)));
-    let (tone, word) = report.verdict.word();
+    let word = report.verdict;
+    let tone = word.tone();
     let footer: String = report.footer().iter().map(|line| paint(DIM, line) + "\n").collect();
     parts.push(format!("{footer}{} {}\n", paint(tone.style(), &format!("{} {word}:", tone.mark())), report.meaning()));
     parts.join("\n")
 }
 
-fn gate_table(gates: &[Gate], only_trouble: bool) -> String {
-    let (listed, unlisted): (Vec<&Gate>, Vec<&Gate>) =
-        gates.iter().partition(|gate| !only_trouble || gate.status < Status::Pass);
-    let title =
-        format!("{} on {}", if gates[0].kind == Kind::RedLine { "Red lines" } else { "Thresholds" }, gates[0].outcome);
+fn gate_table(gates: &[GateEntry], only_trouble: bool) -> String {
+    let (listed, unlisted): (Vec<&GateEntry>, Vec<&GateEntry>) =
+        gates.iter().partition(|gate| !only_trouble || gate.status < StatusName::Pass);
+    let title = format!(
+        "{} on {}",
+        if gates[0].kind == KindName::RedLine { "Red lines" } else { "Thresholds" },
+        gates[0].outcome
+    );
     let rest = (!unlisted.is_empty()).then(|| {
         paint(
             DIM,
@@ -70,25 +72,25 @@ fn gate_table(gates: &[Gate], only_trouble: bool) -> String {
     )
 }
 
-fn gate_row(gate: &Gate) -> Vec<Entry> {
+fn gate_row(gate: &GateEntry) -> Vec<TableCell> {
     let indent = if gate.pool == Some(Pooling::Member) { "  " } else { "" };
     vec![
-        badge(gate.status.word()),
+        badge(gate.status),
         name(&format!("{indent}{}", gate.name())),
         right(PLAIN, gate.figure()),
         right(PLAIN, gate.rate.map(|rate| gate.beside(rate)).unwrap_or_default()),
-        left(gate.status.word().0.style(), gate.picture()),
+        left(gate.status.tone().style(), gate.picture()),
         left(PLAIN, gate.demand()),
         left(DIM, gate.range()),
         left(DIM, gate.remarks()),
     ]
 }
 
-fn list(part: &Part) -> String {
+fn list(part: &List) -> String {
     let mut out = paint(BOLD, part.title) + "\n";
     for item in &part.items {
         let subject = item.subject.as_ref().map(|subject| paint(BOLD, subject) + ": ").unwrap_or_default();
-        let mark = if part.tone == super::words::Tone::Open { '!' } else { part.tone.mark() };
+        let mark = if part.tone == Tone::Open { '!' } else { part.tone.mark() };
         out += &format!("  {} {subject}{}\n", paint(part.tone.style(), &mark.to_string()), paint(PLAIN, &item.text));
         item.next.iter().for_each(|next| out += &format!("    → {}\n", paint(PLAIN, next)));
     }

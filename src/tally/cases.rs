@@ -10,6 +10,7 @@ use hashbrown::hash_table::Entry;
 use index_vec::{IndexSlice, IndexVec};
 
 use super::measures::{CaseColumn, Verdicts, kind_of};
+use crate::day::Day;
 use crate::ids::{CaseId, CutId, MeasureId, SeenCellId};
 use crate::observe::Value;
 use crate::policy::Measure;
@@ -25,6 +26,8 @@ pub struct Case {
     pub cell: SeenCellId,
     /// `NOT_CUT`, or a cut's index. An `Option` would take four bytes more for each case.
     cut: u16,
+    /// Of its latest row.
+    pub day: Day,
     /// It has a scored row since its channel's `since`.
     pub is_fresh: bool,
     /// It has a bad row that the change's new cuts would not drop.
@@ -38,7 +41,15 @@ const NOT_CUT: u16 = u16::MAX;
 impl Case {
     #[inline]
     pub fn new(id: CaseId, cell: SeenCellId, cut: Option<CutId>) -> Self {
-        Self { id, cell, cut: cut.map_or(NOT_CUT, CutId::raw), is_fresh: false, stays_bad: false, will_be_cut: false }
+        Self {
+            id,
+            cell,
+            cut: cut.map_or(NOT_CUT, CutId::raw),
+            day: Day::UNKNOWN,
+            is_fresh: false,
+            stays_bad: false,
+            will_be_cut: false,
+        }
     }
 
     /// The cut that dropped these rows.
@@ -56,6 +67,7 @@ impl Case {
     }
 
     fn absorb(&mut self, other: &Case) {
+        self.day = self.day.max(other.day);
         self.is_fresh |= other.is_fresh;
         self.stays_bad |= other.stays_bad;
         self.will_be_cut &= other.will_be_cut;

@@ -78,6 +78,7 @@ impl Sink for Counter<'_> {
         let is_bad = seen.values.iter().any(|value| value.is_bad());
         let weight = seen.weight.map_or(Fixed::ONE, Fixed::of);
         let mut case = Case::new(seen.case, cell, seen.cut);
+        case.day = classifier.day_of(row);
         case.is_fresh = seen.is_fresh;
         case.will_be_cut = seen.will_be_cut;
         case.stays_bad = is_bad && !seen.will_be_cut;
@@ -97,7 +98,7 @@ impl Sink for Counter<'_> {
                 *self.rows_to_be_cut.entry(cell).or_default() += 1;
             }
         }
-        if *keep == Keep::Cases && is_bad {
+        if *keep == Keep::NamedCases || (*keep == Keep::Cases && is_bad) {
             keep_name(&mut self.names, seen.case, shortened(&classifier.id_text(row), LONGEST_NAME).into());
         }
         if *compares_logs && row.clues.from_tool {

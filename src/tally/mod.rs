@@ -37,7 +37,7 @@ pub struct Tally {
     pub cells: IndexVec<SeenCellId, CellTally>,
     /// Empty unless cases were kept for a comparison.
     pub shards: Vec<Shard>,
-    /// The text of the ids of bad cases, where cases were kept.
+    /// The text of the ids that were kept.
     pub names: HashMap<CaseId, Box<str>>,
     pub receipt: Receipt,
     pub rows: RowCounts,
@@ -56,6 +56,8 @@ pub enum Keep {
     Totals,
     /// Each case too, and the ids of bad ones, for a comparison.
     Cases,
+    /// Each case with its id.
+    NamedCases,
 }
 
 /// One tally to make.
@@ -116,6 +118,11 @@ impl Tally {
             gather::tally(gather::Pass { input, fields: &fields, order, counting }, counters, read.clone())
         };
         countings.iter().zip(orders).map(finish).collect()
+    }
+
+    /// The text of a case's id, if it was kept.
+    pub fn name_of(&self, case: CaseId) -> Option<&str> {
+        self.names.get(&case).map(|name| &**name)
     }
 
     /// The rows that count, or would but for a cut.

@@ -33,7 +33,7 @@ pub struct CellTally {
 /// What one cut dropped from one cell.
 #[derive(Debug)]
 pub struct CutTally {
-    pub cut: usize,
+    pub cut: CutId,
     pub rows: u64,
     pub measures: IndexVec<MeasureId, Lost>,
 }
@@ -200,7 +200,7 @@ impl Totals {
             bad: lost.bad.value(),
         };
         let cut = |(cut, totals): (&CutId, &CutTotals)| CutTally {
-            cut: cut.index(),
+            cut: *cut,
             rows: totals.rows.rounded(),
             measures: totals.measures.iter().map(lost).collect(),
         };

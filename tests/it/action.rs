@@ -108,7 +108,14 @@ fn a_private_repository_gets_the_token_in_one_header_and_not_in_the_url() {
     clone.git(&format!("remote set-url origin {url}/example/shop"));
     clone.git(&format!("config http.{url}/.extraheader Authorization:checkouts-own"));
     let mut step = github.step(&clone, "action", "push", &json!({"before": history.main}));
-    let mut child = step.env("GITHUB_SERVER_URL", &url).stdout(std::process::Stdio::null()).spawn().unwrap();
+    // git's trace has the arguments of every command, and so any address that it was given.
+    let trace = clone.path(".git/trace");
+    let mut child = step
+        .env("GIT_TRACE", &trace)
+        .env("GITHUB_SERVER_URL", &url)
+        .stdout(std::process::Stdio::null())
+        .spawn()
+        .unwrap();
     let request = server.recv().unwrap();
     let sent: Vec<_> = request
         .headers()
@@ -117,9 +124,13 @@ fn a_private_repository_gets_the_token_in_one_header_and_not_in_the_url() {
         .map(|header| header.value.to_string())
         .collect();
     assert_eq!(sent, ["Basic eC1hY2Nlc3MtdG9rZW46bWFkZS11cC10b2tlbi0wMTIzNDU2Nzg5"]);
+    assert_eq!(request.url(), "/example/shop/info/refs?service=git-upload-pack");
     drop(request);
     drop(server.recv().unwrap());
     assert_eq!(child.wait().unwrap().code(), Some(2));
+    let commands = std::fs::read_to_string(trace).unwrap();
+    assert!(commands.contains(&format!("{url}/example/shop")), "{commands}");
+    assert!(!commands.contains("made-up-token") && !commands.contains("eC1hY2Nlc3M"), "{commands}");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod accounting;
 mod action;
+mod architecture;
 mod base;
 mod changes;
 mod errors;

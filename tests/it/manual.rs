@@ -37,7 +37,9 @@ fn every_key_code_and_input_is_documented_and_the_schema_is_current() {
     assert!(schema.stdout == page("docs/evalgate.schema.json"), "run `evalgate schema > docs/evalgate.schema.json`");
     let mut policy_keys = Vec::new();
     keys(&schema.json, &mut policy_keys);
-    let codes = evalgate::Code::ALL.iter().map(|code| code.name().to_owned()).collect();
+    let source = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/src/code.rs")).unwrap();
+    let names = source.lines().filter_map(|line| line.strip_suffix("\",")?.split_once(" = \""));
+    let codes = names.map(|(_variant, name)| name.to_owned()).collect();
     let action = page("action.yml");
     let names = action.lines().skip_while(|line| *line != "inputs:").take_while(|line| *line != "runs:");
     let inputs = names.filter_map(|line| line.strip_prefix("  ")?.strip_suffix(':')).map(str::to_owned).collect();

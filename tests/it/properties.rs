@@ -2,12 +2,16 @@
 
 use fastrand::Rng;
 
-use crate::project::{HEADER, NOW, Project, Run};
+use crate::project::{NOW, Project, Run};
 
-fn random_rows(random: &mut Rng, count: usize) -> Vec<String> {
+/// `lenient` is a second grader that passes more, and `human` is a person's label on a third of the rows.
+const HEADER: &str = "id,time,channel,intent,correct,wrong_action,lenient,human\n";
+
+fn random_rows(random: &mut Rng, count: usize, has_repeats: bool) -> Vec<String> {
     let rates = [0.0, 0.0, 0.03, 0.08, 0.3].map(|rate| rate * random.f64() * 2.0);
-    let row = |_| {
-        let (case, day) = (random.usize(..count * 3 / 4), random.u8(10..29));
+    let row = |index| {
+        let case = if has_repeats { random.usize(..count * 3 / 4) } else { index };
+        let day = random.u8(10..29);
         let (channel, intent) = (["app", "web"][case % 2], ["status", "refund", "cancel"][case % 3]);
         let correct = if random.u8(..100) == 0 {
             ""
@@ -16,7 +20,10 @@ fn random_rows(random: &mut Rng, count: usize) -> Vec<String> {
         } else {
             "yes"
         };
-        format!("c{case},2026-06-{day},{channel},{intent},{correct},{}\n", random.f64() < rates[case % 6 % 5] / 3.0)
+        let wrong_action = random.f64() < rates[case % 6 % 5] / 3.0;
+        let lenient = if random.u8(..10) == 0 { correct } else { "yes" };
+        let human = if random.u8(..3) == 0 { correct } else { "" };
+        format!("c{case},2026-06-{day},{channel},{intent},{correct},{wrong_action},{lenient},{human}\n")
     };
     (0..count).map(row).collect()
 }
@@ -28,6 +35,8 @@ const SETTINGS: &[&[&str]] = &[
         "results: {files: results.csv, repeats: all}",
         "results: {files: results.csv, id: none}",
         "results: {files: results.csv, where: {time: '*-2*'}}",
+        "results: {files: results.csv, timezone: Pacific/Kiritimati}",
+        "results: {files: results.csv, timezone: America/Adak}",
     ],
     &["strata: [channel, intent]", "strata: {channel: {}, intent: {}, half: {field: time, pattern: '-06-(.)'}}"],
     &[
@@ -50,14 +59,28 @@ const SETTINGS: &[&[&str]] = &[
         "fix_cuts: []",
         "fix_cuts: [{match: {intent: refund}, at: 2026-06-15}]",
         "fix_cuts: [{match: {intent: refund}, at: 2026-06-25}]",
+        "fix_cuts: [{match: {intent: refund}, at: 2026-06-20T05:00:00Z}]",
     ],
-    &["outcomes: {}", "outcomes: {correct: {default: yes}}"],
+    &[
+        "outcomes: {}",
+        "outcomes: {correct: {default: yes}}",
+        "outcomes: {correct: {field: lenient}}",
+        "outcomes: {wrong_action: {field: lenient, is: 'no'}}",
+        "outcomes: {correct: {checked_by: human}}",
+    ],
 ];
 
 fn random_project(random: &mut Rng) -> (Project, Vec<&'static str>, Vec<String>) {
     let settings: Vec<_> = SETTINGS.iter().map(|choices| choices[random.usize(..choices.len())]).collect();
+    let is_judged = settings.iter().any(|setting| setting.contains("checked_by"));
+    if is_judged && settings.contains(&"bounds: sequential") {
+        // The policy would be refused.
+        return random_project(random);
+    }
     let count = random.usize(200..1_500);
-    let rows = random_rows(random, count);
+    // `checked_by` takes one row for each case.
+    let has_repeats = random.bool() && !is_judged;
+    let rows = random_rows(random, count, has_repeats);
     let project = Project::new(&settings.join("\n"), &(HEADER.to_owned() + &rows.concat()));
     project.commit();
     (project, settings, rows)
@@ -102,6 +125,9 @@ fn no_single_edit_improves_a_decision_unseen() {
         {
             let edited = [&settings[..index], &[choice], &settings[index + 1..]].concat();
             let after = project.write("evalgate.yml", edited.join("\n")).change();
+            if after.json["verdict"] == "error" {
+                continue;
+            }
             let turned_green = after.list("gates").iter().any(|gate| {
                 gate["status"] == "pass"
                     && gate["base"]["status"].as_str().is_some_and(|was| !["pass", "pooled", "ungated"].contains(&was))
@@ -120,9 +146,9 @@ fn no_single_edit_improves_a_decision_unseen() {
 fn the_bytes_are_the_same_on_any_number_of_threads() {
     let mut random = Rng::with_seed(3);
     let policy = SETTINGS.iter().map(|choices| choices[1]).collect::<Vec<_>>().join("\n");
-    let project = Project::new(&policy, &(HEADER.to_owned() + &random_rows(&mut random, 60_000).concat()));
+    let project = Project::new(&policy, &(HEADER.to_owned() + &random_rows(&mut random, 60_000, true).concat()));
     project.commit();
-    project.write("results.csv", HEADER.to_owned() + &random_rows(&mut random, 60_000).concat());
+    project.write("results.csv", HEADER.to_owned() + &random_rows(&mut random, 60_000, true).concat());
     let on = |threads: &str| {
         Run::of(
             project.evalgate(&format!("check --base HEAD --format json --now {NOW}")).env("EVALGATE_THREADS", threads),
@@ -130,10 +156,10 @@ fn the_bytes_are_the_same_on_any_number_of_threads() {
         .stdout
     };
     assert!(on("1").contains("failing-cases-removed") && on("1") == on("7"));
-    project.append("results.csv", "x,,web,status,odd,\n").edit(
+    project.append("results.csv", "x,,web,status,odd,,,\n").edit(
         "results.csv",
         HEADER,
-        &format!("{HEADER}y,2026-06-20,web,status,first,\n"),
+        &format!("{HEADER}y,2026-06-20,web,status,first,,,\n"),
     );
     assert!(on("7").contains("line 2") && on("1") == on("7"));
 }
@@ -148,7 +174,7 @@ fn random_text(random: &mut Rng) -> String {
 #[test]
 fn awkward_text_reads_back_from_json_and_csv_alike() {
     let mut random = Rng::with_seed(4);
-    let texts: Vec<String> = (0..4_000).map(|_| format!("x{}x", random_text(&mut random))).collect();
+    let texts: Vec<String> = (0..1_000).map(|id| format!("{id}x{}x", random_text(&mut random))).collect();
     let (mut table, mut lines) = (csv::Writer::from_writer(Vec::new()), Vec::new());
     table.write_record(["id", "text", "correct"]).unwrap();
     for (id, text) in texts.iter().enumerate() {
@@ -157,14 +183,18 @@ fn awkward_text_reads_back_from_json_and_csv_alike() {
             serde_json::json!({"skipped": [text, {text: 1e-7}], "id": id, "text": text, "correct": true}).to_string(),
         );
     }
-    let band = |from: usize, to: usize| texts.iter().filter(|text| (from..to).contains(&text.chars().count())).count();
-    let expected = format!("<40 {0}/{0}, 40-90 {1}/{1}, 90+ {2}/{2}", band(0, 40), band(40, 90), band(90, usize::MAX));
+    let mut expected: Vec<String> = texts.clone();
+    expected.sort();
     for content in
         [table.into_inner().unwrap(), lines.join("\n").into_bytes(), format!("[{}]", lines.join(",")).into_bytes()]
     {
         let project = Project::empty();
-        project.write("evalgate.yml", "results: rows\nstrata: {text: {buckets: [40, 90]}}\nthresholds: [{min: 90%}]");
-        assert_eq!(project.write("rows", content).check("").counts(), expected);
+        project.write("evalgate.yml", "results: rows\nstrata: [text]\nthresholds: [{min: 90%}]");
+        let run = project.write("rows", content).check("");
+        let mut read: Vec<_> =
+            run.list("gates").iter().map(|gate| gate["cell"]["text"].as_str().unwrap().to_owned()).collect();
+        read.sort();
+        assert_eq!(read, expected);
     }
 }
 
@@ -185,6 +215,6 @@ fn a_damaged_json_row_is_refused_exactly_when_serde_json_refuses_it() {
         let row = format!(r#"{{"id": 1, "c": "web", "correct": true, "skipped": {}}}"#, String::from_iter(value));
         project.write("r.jsonl", format!("{}\n{row}", r#"{"id": 0, "c": "web", "correct": true}"#));
         let is_valid = serde_json::from_str::<serde::de::IgnoredAny>(&row).is_ok();
-        assert_eq!(evalgate::check(&project.path("evalgate.yml"), &[]).0 != 2, is_valid, "{row}");
+        assert_eq!(evalgate::Check::new(project.path("evalgate.yml")).run().exit_code() != 2, is_valid, "{row}");
     }
 }

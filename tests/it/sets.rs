@@ -198,7 +198,7 @@ fn audit_takes_two_spellings_for_one_cell() {
         format!(
             "{id},{},a,{},{}\n",
             ["web", "ｗｅｂ"][id as usize % 2],
-            id % 2 == 0 || id % 3 == 0,
+            id.is_multiple_of(2) || id.is_multiple_of(3),
             ["x", "y"][id as usize % 2]
         )
     };

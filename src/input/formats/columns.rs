@@ -3,7 +3,7 @@
 use super::header::{Header, TITLE_LIMIT, Texts, filled, texts};
 use super::json::Json;
 use super::splitting::{RawCell, Record};
-use crate::input::keys::{Key, Target};
+use crate::input::keys::{Filled, Key};
 use crate::input::worker::{Flow, Worker};
 use crate::input::{Answer, Appearance, Literal, Purpose, Row, answer, totals_word};
 use crate::problem::{Position, Problem, Result};
@@ -18,7 +18,7 @@ pub trait TableReader: Sync {
 struct WantedColumn {
     index: usize,
     key: Key,
-    sole_target: Option<Target>,
+    sole_target: Option<Filled>,
     /// A wanted field lies inside it, so its cells may be objects.
     leads_on: bool,
 }

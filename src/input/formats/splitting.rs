@@ -59,7 +59,8 @@ fn unescaped(written: &[u8]) -> Vec<u8> {
 /// Where the quote at `open` closes, and whether there are doubled quotes on the way.
 #[inline]
 fn closing_quote(bytes: &[u8], open: usize) -> Option<(usize, bool)> {
-    let (mut carried, mut doubled) = (0, 0);
+    let mut carried = 0;
+    let mut doubled = 0;
     for at in (open + 1..=bytes.len()).step_by(BLOCK) {
         // A quote escapes the next byte. If that is no quote, it was the closing one.
         let quotes = scan::any_of(scan::block(bytes, at), *b"\"");
@@ -82,7 +83,9 @@ fn opens(bytes: &[u8], quote: usize, separator: u8) -> bool {
 /// The end of the last whole record in `bytes`, which start with a record.
 pub fn last_record_end(bytes: &[u8], separator: u8) -> Option<usize> {
     let end_in = |from: usize, to: usize| memchr::memrchr2(b'\n', b'\r', &bytes[from..to]).map(|at| from + at + 1);
-    let (mut last, mut outside_from, mut from) = (None, 0, 0);
+    let mut last = None;
+    let mut outside_from = 0;
+    let mut from = 0;
     while let Some(quote) = memchr::memchr(b'"', &bytes[from..]).map(|at| from + at) {
         from = quote + 1;
         if opens(bytes, quote, separator) {
@@ -199,4 +202,48 @@ pub fn each_record<E>(
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PIECES: &[&str] = &["a", "word word", "\"", "\"\"", ",", ";", "\n", "\r\n", "\t", "订单", "\\"];
+
+    fn split(bytes: &[u8], separator: u8) -> Vec<Vec<String>> {
+        let mut records = Vec::new();
+        let read = each_record::<()>(bytes, separator, |record, _| {
+            records
+                .push(record.cells.iter().map(|cell| String::from_utf8(cell.text().into_owned()).unwrap()).collect());
+            Ok(())
+        });
+        assert!(read.is_ok());
+        records
+    }
+
+    #[test]
+    fn every_cell_has_the_text_that_the_csv_crate_wrote() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for separator in [b',', b';', b'\t'] {
+            // Spaces around a cell are trimmed, so each starts and ends with a letter.
+            let mut cell = || {
+                format!("x{}x", (0..random.usize(..30)).map(|_| *random.choice(PIECES).unwrap()).collect::<String>())
+            };
+            let records: Vec<Vec<String>> = (0..500).map(|_| vec![cell(), cell(), cell()]).collect();
+            let mut writer = csv::WriterBuilder::new().delimiter(separator).from_writer(Vec::new());
+            let mut ends = Vec::new();
+            for record in &records {
+                writer.write_record(record).unwrap();
+                writer.flush().unwrap();
+                ends.push(writer.get_ref().len());
+            }
+            let bytes = writer.into_inner().unwrap();
+            assert_eq!(split(&bytes, separator), records);
+            // Wherever a chunk ends, it is cut back to the end of a whole record.
+            for length in (0..bytes.len()).step_by(97) {
+                let last_whole = ends.iter().copied().take_while(|end| *end <= length).last();
+                assert_eq!(last_record_end(&bytes[..length], separator), last_whole, "{length}");
+            }
+        }
+    }
 }

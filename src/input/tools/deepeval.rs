@@ -1,7 +1,7 @@
 //! DeepEval's test runs.
 
 use super::twins::{Features, TwinFinder, Twins};
-use super::{Declared, Document, Log, Tool, compact, digest, offer, set_id, set_score, set_verdict, spread};
+use super::{Declared, Log, OpenedLog, Tool, compact, digest, offer, set_id, set_score, set_verdict, spread};
 use crate::input::file::OpenFile;
 use crate::input::formats::json::{Json, Object, Outline, Records};
 use crate::input::part::{Run, time_in_path};
@@ -24,7 +24,7 @@ impl Tool for DeepEval {
         "deepeval"
     }
 
-    fn document<'a>(&self, file: &'a OpenFile, outline: &'a Outline) -> Result<Option<Document<'a>>> {
+    fn document<'a>(&self, file: &'a OpenFile, outline: &'a Outline) -> Result<Option<OpenedLog<'a>>> {
         let run = outline.at("testRunData").unwrap_or(outline);
         let lists: Vec<_> =
             ["testCases", "conversationalTestCases"].into_iter().filter_map(|name| run.list(name)).collect();

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use zip::ZipArchive;
 
 use super::twins::{Features, TwinFinder};
-use super::{Declared, Document, Log, ReadFile, Tool, compact, digest, offer, own_id, set_id, set_score, spread};
+use super::{Declared, Log, OpenedLog, ReadFile, Tool, compact, digest, offer, own_id, set_id, set_score, spread};
 use crate::input::file::OpenFile;
 use crate::input::files::Handle;
 use crate::input::formats::json::{Cursor, Json, Object, Outline, Records};
@@ -26,7 +26,7 @@ impl Tool for Inspect {
         "inspect"
     }
 
-    fn document<'a>(&self, file: &'a OpenFile, outline: &'a Outline) -> Result<Option<Document<'a>>> {
+    fn document<'a>(&self, file: &'a OpenFile, outline: &'a Outline) -> Result<Option<OpenedLog<'a>>> {
         if outline.at("eval.task").is_none() || outline.at("eval.model").is_none() {
             return Ok(None);
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use super::{Document, Log, Tool, digest, offer, own_id, set_id, set_score, spread};
+use super::{Log, OpenedLog, Tool, digest, offer, own_id, set_id, set_score, spread};
 use crate::input::file::OpenFile;
 use crate::input::formats::json::{Object, Outline, Records};
 use crate::input::part::{Run, time_in_path};
@@ -24,7 +24,7 @@ impl Tool for LmEval {
         "lm-eval"
     }
 
-    fn document<'a>(&self, _: &'a OpenFile, outline: &'a Outline) -> Result<Option<Document<'a>>> {
+    fn document<'a>(&self, _: &'a OpenFile, outline: &'a Outline) -> Result<Option<OpenedLog<'a>>> {
         if outline.at("results").is_some() && outline.at("n-shot").is_some() {
             let problem = Problem::blended("this file holds only a total for each task");
             return Err(problem.help("run lm_eval with --log_samples, and gate the samples_*.jsonl beside this file"));

@@ -33,7 +33,7 @@ pub trait Tool: Sync {
     fn name(&self) -> &'static str;
 
     /// A JSON document: where its records are, and their reader.
-    fn document<'a>(&self, _file: &'a OpenFile, _outline: &'a Outline) -> Result<Option<Document<'a>>> {
+    fn document<'a>(&self, _file: &'a OpenFile, _outline: &'a Outline) -> Result<Option<OpenedLog<'a>>> {
         Ok(None)
     }
 
@@ -63,7 +63,7 @@ pub trait Tool: Sync {
     }
 }
 
-pub type Document<'a> = (Records<'a>, Box<dyn Log>);
+pub type OpenedLog<'a> = (Records<'a>, Box<dyn Log>);
 pub type ReadFile = fn(&OpenFile, &mut [Worker]) -> Flow;
 
 /// One of a tool's JSON logs, being read.

@@ -49,13 +49,13 @@ pub trait CellSums: Any + Send {
     fn digest(&self, cell: SeenCellId) -> u64;
 }
 
-pub(super) struct Kind<A>(PhantomData<A>);
+pub(super) struct KindOf<A>(PhantomData<A>);
 
-impl<A> Kind<A> {
+impl<A> KindOf<A> {
     pub const NEW: Self = Self(PhantomData);
 }
 
-impl<A: Accumulator> MeasureKind for Kind<A> {
+impl<A: Accumulator> MeasureKind for KindOf<A> {
     fn new_column(&self) -> Box<dyn CaseColumn> {
         Box::new(Vec::<A>::new())
     }

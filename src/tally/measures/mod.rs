@@ -14,12 +14,12 @@ pub use judged::JudgedCounts;
 use super::counts::{Counts, Fixed, Marks};
 use crate::observe::Value;
 use crate::policy::{Measure, Repeats};
-use column::Kind;
+use column::KindOf;
 
 pub fn kind_of(measure: &Measure) -> &'static dyn MeasureKind {
     match measure.question.checked_by {
-        None => &Kind::<yes_no::YesNoCase>::NEW,
-        Some(_) => &Kind::<judged::JudgedCase>::NEW,
+        None => &KindOf::<yes_no::YesNoCase>::NEW,
+        Some(_) => &KindOf::<judged::JudgedCase>::NEW,
     }
 }
 

@@ -7,5 +7,8 @@ pub fn run(policy: &[u8], results: &[u8]) {
     std::fs::create_dir_all(&folder).unwrap();
     std::fs::write(folder.join("evalgate.yml"), policy).unwrap();
     std::fs::write(folder.join("results"), results).unwrap();
-    evalgate::check(&folder.join("evalgate.yml"), &[Text, Json, Markdown, Html, Junit]);
+    let report = evalgate::Check::new(folder.join("evalgate.yml")).run();
+    for format in [Text, Json, Markdown, Html, Junit] {
+        report.render(format);
+    }
 }

@@ -99,7 +99,8 @@ impl<'a> Cursor<'a> {
     /// Passes the string that starts at the cursor.
     #[inline(always)]
     pub fn string(&mut self) -> Parsed<Quoted<'a>> {
-        let (start, block) = (self.at, scan::block(self.bytes, self.at + 1));
+        let start = self.at;
+        let block = scan::block(self.bytes, self.at + 1);
         let first_mark = (scan::any_of(block, *b"\"\\") | scan::controls(block)).trailing_zeros() as usize;
         let is_short = first_mark < BLOCK && self.bytes[start + 1 + first_mark] == b'"';
         let has_escapes = if is_short {
@@ -113,10 +114,12 @@ impl<'a> Cursor<'a> {
 
     /// Passes a string a block at a time, however many escapes a block has. Returns whether there were any.
     fn long_string(&mut self) -> Parsed<bool> {
-        let (mut carried, mut any_escaped) = (0, 0);
+        let mut carried = 0;
+        let mut any_escaped = 0;
         for at in (self.at + 1..self.bytes.len()).step_by(BLOCK) {
             let block = scan::block(self.bytes, at);
-            let (quotes, backslashes) = (scan::any_of(block, *b"\""), scan::any_of(block, *b"\\"));
+            let quotes = scan::any_of(block, *b"\"");
+            let backslashes = scan::any_of(block, *b"\\");
             let escaped = scan::escaped_by(backslashes, &mut carried);
             let stops = (quotes & !escaped) | scan::controls(block);
             let escaped = escaped & stops.wrapping_sub(1) & !stops;

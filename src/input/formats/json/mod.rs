@@ -10,7 +10,7 @@ mod records;
 mod totals;
 
 pub use cursor::Cursor;
-pub use outline::{List, Outline};
+pub use outline::{ListOutline, Outline};
 pub use raw::{Json, Object};
 pub use records::Records;
 

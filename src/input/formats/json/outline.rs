@@ -24,11 +24,11 @@ pub enum Outline {
         members: Vec<(String, Outline)>,
         bytes: Range<u64>,
     },
-    List(List),
+    List(ListOutline),
 }
 
 #[derive(Debug, Default)]
-pub struct List {
+pub struct ListOutline {
     pub len: u64,
     /// Stretches of whole items, each about a chunk long.
     pub stretches: Vec<Stretch>,
@@ -77,7 +77,7 @@ impl Outline {
         })
     }
 
-    pub fn list(&self, path: &str) -> Option<&List> {
+    pub fn list(&self, path: &str) -> Option<&ListOutline> {
         if let Outline::List(list) = self.at(path)? { Some(list) } else { None }
     }
 
@@ -125,7 +125,7 @@ impl Outline {
     }
 }
 
-impl List {
+impl ListOutline {
     /// The first items: all of them, if the list is short.
     pub fn head(&self) -> impl Iterator<Item = Json<'_>> {
         self.head.iter().map(|item| Json(item))
@@ -217,7 +217,8 @@ impl<R: Read> Window<R> {
         self.peek()?;
         loop {
             let mut cursor = Cursor::new(&self.window, self.at);
-            let (parsed, reached) = (cursor.value().map(drop), cursor.at);
+            let parsed = cursor.value().map(drop);
+            let reached = cursor.at;
             // Near the window's end, even a value that parses may go on.
             if self.ended || reached + 64 < self.window.len() {
                 if let Err(expected) = parsed {
@@ -252,7 +253,8 @@ impl<R: Read> Window<R> {
     }
 
     fn object(&mut self, depth: usize) -> Result<Outline> {
-        let (start, mut members) = (self.offset() - 1, Vec::new());
+        let start = self.offset() - 1;
+        let mut members = Vec::new();
         let mut more = !self.take(b'}')?;
         while more {
             if self.peek()? != Some(b'"') {
@@ -277,8 +279,8 @@ impl<R: Read> Window<R> {
         Ok(Outline::Object { members, bytes: start..self.offset() })
     }
 
-    fn list(&mut self) -> Result<List> {
-        let mut list = List::default();
+    fn list(&mut self) -> Result<ListOutline> {
+        let mut list = ListOutline::default();
         let mut more = !self.take(b']')?;
         while more {
             self.peek()?;

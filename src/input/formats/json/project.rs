@@ -35,7 +35,8 @@ fn inside(cursor: &mut Cursor, open: u8, parent: Key, row: &mut Row) -> Parsed {
 }
 
 fn members(cursor: &mut Cursor, parent: Key, row: &mut Row) -> Parsed {
-    let (mut more, mut key) = (cursor.enter(b'}')?, parent);
+    let mut more = cursor.enter(b'}')?;
+    let mut key = parent;
     while more {
         key = row.keys.after(parent, key, &cursor.key()?.text());
         project(cursor, key, row)?;
@@ -45,7 +46,8 @@ fn members(cursor: &mut Cursor, parent: Key, row: &mut Row) -> Parsed {
 }
 
 fn items(cursor: &mut Cursor, parent: Key, row: &mut Row) -> Parsed {
-    let (mut more, mut index) = (cursor.enter(b']')?, 0);
+    let mut more = cursor.enter(b']')?;
+    let mut index = 0;
     while more {
         let key = row.keys.child(parent, index.to_string().as_bytes());
         project(cursor, key, row)?;

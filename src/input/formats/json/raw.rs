@@ -87,7 +87,8 @@ fn member<'a>(cursor: &mut Cursor<'a>) -> Parsed<(Cow<'a, str>, Json<'a>)> {
 impl<'a> Object<'a> {
     /// Checks and passes the object at the cursor.
     pub fn read(cursor: &mut Cursor<'a>) -> Parsed<Self> {
-        let (mut more, mut members) = (cursor.peek() == b'{' && cursor.enter(b'}')?, Vec::with_capacity(32));
+        let mut more = cursor.peek() == b'{' && cursor.enter(b'}')?;
+        let mut members = Vec::with_capacity(32);
         while more {
             members.push(member(cursor)?);
             more = cursor.goes_on(b'}')?;

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use super::cursor::{Cursor, Parsed};
 use super::totals::{self, DeclaredCounts};
-use super::{Json, List, Object, project};
+use super::{Json, ListOutline, Object, project};
 use crate::input::file::OpenFile;
 use crate::input::keys::Key;
 use crate::input::stream::{self, Chunk, Stream};
@@ -21,7 +21,7 @@ use crate::threads::{self, lock};
 pub struct Records<'a> {
     pub file: &'a OpenFile<'a>,
     /// None for JSON Lines.
-    lists: Option<Vec<&'a List>>,
+    lists: Option<Vec<&'a ListOutline>>,
 }
 
 impl<'a> Records<'a> {
@@ -29,12 +29,12 @@ impl<'a> Records<'a> {
         Self { file, lists: None }
     }
 
-    pub fn lists(file: &'a OpenFile, mut lists: Vec<&'a List>) -> Self {
+    pub fn lists(file: &'a OpenFile, mut lists: Vec<&'a ListOutline>) -> Self {
         lists.sort_by_key(|list| list.stretches.first().map(|first| first.bytes.start));
         Self { file, lists: Some(lists) }
     }
 
-    pub fn include(&self, list: &List) -> bool {
+    pub fn include(&self, list: &ListOutline) -> bool {
         self.lists.iter().flatten().any(|own| std::ptr::eq(*own, list))
     }
 

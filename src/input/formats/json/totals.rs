@@ -1,7 +1,7 @@
 //! What plain JSON says about its own rows, held against the rows that it has.
 
 use super::document::Found;
-use super::{Json, List, Outline};
+use super::{Json, ListOutline, Outline};
 use crate::input::formats::rivals::sounds_like_trouble;
 use crate::input::{Answer, answer, unfinished};
 use crate::problem::{Problem, Result};
@@ -52,7 +52,7 @@ fn refusal(reason: String) -> Problem {
 /// Refuses a document that tells of more cases or failures, beside its lists, than the lists hold.
 pub fn check(document: &Outline, tables: &[Found]) -> Result<()> {
     let lists = tables.iter().map(|(_, table)| if let Outline::List(list) = table { Some(list) } else { None });
-    let Some(lists) = lists.collect::<Option<Vec<&List>>>() else { return Ok(()) };
+    let Some(lists) = lists.collect::<Option<Vec<&ListOutline>>>() else { return Ok(()) };
     let beside = tables[0].0.rsplit_once('.').and_then(|(holder, _)| document.at(holder)).unwrap_or(document);
     let summaries = SUMMARIES.iter().filter_map(|name| beside.at(name)).chain([beside]);
     let mut declared = DeclaredCounts::default();

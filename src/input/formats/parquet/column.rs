@@ -16,13 +16,13 @@ const BATCH_ROWS: usize = 1_024;
 pub struct LeafColumn {
     reader: ColumnReader,
     meaning: Meaning,
-    batch: Batch,
+    batch: ColumnBatch,
     /// The batch's next entry.
     next: usize,
 }
 
 /// Whole rows. An entry is a value, a null or an empty list.
-struct Batch {
+struct ColumnBatch {
     column: ColumnDescPtr,
     definitions: Vec<i16>,
     repetitions: Vec<i16>,
@@ -35,7 +35,7 @@ impl LeafColumn {
     pub fn new(column: ColumnDescPtr, reader: ColumnReader) -> Self {
         let meaning = Meaning::of(&column);
         let batch =
-            Batch { column, definitions: Vec::new(), repetitions: Vec::new(), text: Vec::new(), bounds: vec![0] };
+            ColumnBatch { column, definitions: Vec::new(), repetitions: Vec::new(), text: Vec::new(), bounds: vec![0] };
         Self { reader, meaning, batch, next: 0 }
     }
 
@@ -106,7 +106,7 @@ impl LeafColumn {
     }
 }
 
-impl Batch {
+impl ColumnBatch {
     fn load<T: DataType>(
         &mut self,
         reader: &mut ColumnReaderImpl<T>,

@@ -18,11 +18,11 @@ use crate::input::{Appearance, Row, damaged};
 use crate::problem::{Position, Result};
 use crate::threads;
 use column::LeafColumn;
-use nested::{Nesting, Node};
+use nested::{Nesting, SchemaNode};
 
 pub fn read(file: &OpenFile, workers: &mut [Worker]) -> Flow {
     let reader = SerializedFileReader::new(file.bytes()).map_err(damaged)?;
-    let columns = Node::columns_of(reader.metadata().file_metadata().schema_descr())?;
+    let columns = SchemaNode::columns_of(reader.metadata().file_metadata().schema_descr())?;
     let mut next_row = 1_u64;
     let groups = reader.metadata().row_groups().iter().enumerate().map(|(index, group)| {
         let first = next_row;
@@ -37,7 +37,7 @@ pub fn read(file: &OpenFile, workers: &mut [Worker]) -> Flow {
     })
 }
 
-fn read_group(group: &dyn RowGroupReader, columns: &[Node], rows: Range<u64>, worker: &mut Worker) -> Flow {
+fn read_group(group: &dyn RowGroupReader, columns: &[SchemaNode], rows: Range<u64>, worker: &mut Worker) -> Flow {
     let mut wanted = Vec::new();
     columns.iter().for_each(|column| find_wanted(column, Key::ROOT, &mut worker.row, &mut wanted));
     // Some column is always read, so that a row count that lies is found out.
@@ -66,7 +66,7 @@ fn read_group(group: &dyn RowGroupReader, columns: &[Node], rows: Range<u64>, wo
 }
 
 /// The nodes to decode. A struct is taken apart, unless it is wanted whole.
-fn find_wanted<'a>(node: &'a Node, parent: Key, row: &mut Row, wanted: &mut Vec<(&'a Node, Key)>) {
+fn find_wanted<'a>(node: &'a SchemaNode, parent: Key, row: &mut Row, wanted: &mut Vec<(&'a SchemaNode, Key)>) {
     let key = row.keys.child(parent, node.name.as_bytes());
     let is_wanted_whole = !row.keys.targets(key).is_empty();
     match &node.nesting {
@@ -81,7 +81,7 @@ fn find_wanted<'a>(node: &'a Node, parent: Key, row: &mut Row, wanted: &mut Vec<
 
 /// Whether each row has a value in any column. It is asked only where a row lacks its id and its strata.
 #[cold]
-fn find_filled_rows(group: &dyn RowGroupReader, columns: &[Node], rows: u64) -> Result<Vec<bool>> {
+fn find_filled_rows(group: &dyn RowGroupReader, columns: &[SchemaNode], rows: u64) -> Result<Vec<bool>> {
     let mut filled = Vec::new();
     let mut json = Vec::new();
     // pandas numbers every row, blank or not.
@@ -99,13 +99,13 @@ fn find_filled_rows(group: &dyn RowGroupReader, columns: &[Node], rows: u64) -> 
 
 /// A wanted field, and the readers of its leaves.
 struct OpenField<'a> {
-    node: &'a Node,
+    node: &'a SchemaNode,
     key: Key,
     leaves: Vec<LeafColumn>,
 }
 
 impl<'a> OpenField<'a> {
-    fn new(group: &dyn RowGroupReader, node: &'a Node, key: Key) -> Result<Self> {
+    fn new(group: &dyn RowGroupReader, node: &'a SchemaNode, key: Key) -> Result<Self> {
         let open = |leaf: usize| {
             let reader = group.get_column_reader(leaf).map_err(damaged)?;
             Ok(LeafColumn::new(group.metadata().schema_descr().column(leaf), reader))

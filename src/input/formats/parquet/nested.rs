@@ -14,7 +14,7 @@ use crate::problem::{Problem, Result};
 
 const DEEPEST: usize = 100;
 
-pub struct Node {
+pub struct SchemaNode {
     pub name: String,
     pub nesting: Nesting,
     /// The indexes of the leaf columns below it.
@@ -27,9 +27,9 @@ pub struct Node {
 
 pub enum Nesting {
     Leaf,
-    Struct(Vec<Node>),
-    List { item: Box<Node>, repetition: i16 },
-    Map { key: Box<Node>, value: Box<Node>, repetition: i16 },
+    Struct(Vec<SchemaNode>),
+    List { item: Box<SchemaNode>, repetition: i16 },
+    Map { key: Box<SchemaNode>, value: Box<SchemaNode>, repetition: i16 },
 }
 
 /// How far down the schema a node is.
@@ -46,29 +46,29 @@ impl Levels {
     }
 }
 
-impl Node {
-    pub fn columns_of(schema: &SchemaDescriptor) -> Result<Vec<Node>> {
+impl SchemaNode {
+    pub fn columns_of(schema: &SchemaDescriptor) -> Result<Vec<SchemaNode>> {
         let mut next_leaf = 0;
         schema
             .root_schema()
             .get_fields()
             .iter()
-            .map(|column| Node::of(column, Levels::default(), &mut next_leaf))
+            .map(|column| SchemaNode::of(column, Levels::default(), &mut next_leaf))
             .collect()
     }
 
-    fn of(field: &Type, above: Levels, next_leaf: &mut usize) -> Result<Node> {
+    fn of(field: &Type, above: Levels, next_leaf: &mut usize) -> Result<SchemaNode> {
         match field.get_basic_info().repetition() {
-            Repetition::REQUIRED => Node::of_value(field, above, next_leaf),
+            Repetition::REQUIRED => SchemaNode::of_value(field, above, next_leaf),
             Repetition::OPTIONAL => {
-                Node::of_value(field, Levels { definition: above.definition + 1, ..above }, next_leaf)
+                SchemaNode::of_value(field, Levels { definition: above.definition + 1, ..above }, next_leaf)
             }
             // Older writers make a list by repeating a field, with no group around it.
             Repetition::REPEATED => {
-                let item = Node::of_value(field, above.repeated(), next_leaf)?;
+                let item = SchemaNode::of_value(field, above.repeated(), next_leaf)?;
                 let leaves = item.leaves.clone();
                 let nesting = Nesting::List { item: item.into(), repetition: above.repetition + 1 };
-                Ok(Node {
+                Ok(SchemaNode {
                     name: field.name().to_owned(),
                     nesting,
                     leaves,
@@ -80,7 +80,7 @@ impl Node {
     }
 
     /// `levels` already allow for whether `field` is optional or repeated.
-    fn of_value(field: &Type, levels: Levels, next_leaf: &mut usize) -> Result<Node> {
+    fn of_value(field: &Type, levels: Levels, next_leaf: &mut usize) -> Result<SchemaNode> {
         if levels.depth > DEEPEST {
             return Err(Problem::data("a column is nested deeper than the limit of 100 levels").help("flatten it"));
         }
@@ -89,9 +89,9 @@ impl Node {
             *next_leaf += 1;
             Nesting::Leaf
         } else {
-            Node::nesting_of_group(field, levels, next_leaf)?
+            SchemaNode::nesting_of_group(field, levels, next_leaf)?
         };
-        Ok(Node {
+        Ok(SchemaNode {
             name: field.name().to_owned(),
             nesting,
             leaves: first_leaf..*next_leaf,
@@ -107,7 +107,7 @@ impl Node {
         };
         let inside = repeated.filter(|repeated| repeated.is_group()).map_or(&[][..], Type::get_fields);
         let repetition = levels.repetition + 1;
-        let mut inner = |field: &Type| Node::of(field, levels.repeated(), next_leaf).map(Box::new);
+        let mut inner = |field: &Type| SchemaNode::of(field, levels.repeated(), next_leaf).map(Box::new);
         Ok(match (group.get_basic_info().converted_type(), repeated, inside) {
             (ConvertedType::MAP | ConvertedType::MAP_KEY_VALUE, _, [key, value]) => {
                 Nesting::Map { key: inner(key)?, value: inner(value)?, repetition }
@@ -116,7 +116,7 @@ impl Node {
                 Nesting::List { item: inner(item)?, repetition }
             }
             (ConvertedType::LIST, Some(repeated), _) => {
-                Nesting::List { item: Node::of_value(repeated, levels.repeated(), next_leaf)?.into(), repetition }
+                Nesting::List { item: SchemaNode::of_value(repeated, levels.repeated(), next_leaf)?.into(), repetition }
             }
             _ => {
                 let below = Levels { depth: levels.depth + 1, ..levels };
@@ -124,7 +124,7 @@ impl Node {
                     group
                         .get_fields()
                         .iter()
-                        .map(|member| Node::of(member, below, next_leaf))
+                        .map(|member| SchemaNode::of(member, below, next_leaf))
                         .collect::<Result<_>>()?,
                 )
             }
@@ -157,7 +157,7 @@ impl Node {
         }
     }
 
-    fn write_struct(&self, members: &[Node], leaves: &mut [LeafColumn], json: &mut Vec<u8>) -> Result<()> {
+    fn write_struct(&self, members: &[SchemaNode], leaves: &mut [LeafColumn], json: &mut Vec<u8>) -> Result<()> {
         for (index, member) in members.iter().enumerate() {
             json.push(if index == 0 { b'{' } else { b',' });
             write_name(&member.name, json)?;

@@ -9,7 +9,7 @@ use crate::input::formats::json::{Json, Object, Outline, Records};
 use crate::input::part::Run;
 use crate::input::tools::twins::{Features, TwinFinder, Twins};
 use crate::input::tools::{
-    Declared, Document, Log, compact, digest, offer, put_json, set_id, set_score, set_verdict, spread,
+    Declared, Log, OpenedLog, compact, digest, offer, put_json, set_id, set_score, set_verdict, spread,
 };
 use crate::input::{Origin, Row, unfinished};
 use crate::problem::Result;
@@ -19,7 +19,7 @@ use crate::threads::lock;
 const ABORTING_STATUSES: [&str; 4] = ["401", "403", "404", "501"];
 
 /// A provider and a prompt. promptfoo calls the pair a column.
-type Pair = (String, String);
+type ProviderAndPrompt = (String, String);
 
 pub struct PromptfooLog {
     time: String,
@@ -30,7 +30,7 @@ pub struct PromptfooLog {
     failures: Declared,
 }
 
-pub fn document<'a>(file: &'a OpenFile, outline: &'a Outline) -> Result<Option<Document<'a>>> {
+pub fn document<'a>(file: &'a OpenFile, outline: &'a Outline) -> Result<Option<OpenedLog<'a>>> {
     let run = outline.at("results").filter(|run| run.at("stats").is_some()).unwrap_or(outline);
     let Some(rows) = run.at("stats.successes").and(run.list("results")) else { return Ok(None) };
     let records = Records::lists(file, vec![rows]);
@@ -68,7 +68,7 @@ impl PromptfooLog {
     }
 }
 
-fn variants_by_key(columns: BTreeMap<String, Pair>) -> BTreeMap<String, String> {
+fn variants_by_key(columns: BTreeMap<String, ProviderAndPrompt>) -> BTreeMap<String, String> {
     let mut columns = Vec::from_iter(columns);
     columns.sort_by_key(|(key, _)| key.parse::<usize>().ok());
     let (keys, columns): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
@@ -83,7 +83,7 @@ fn column_key(record: &Object) -> String {
     }
 }
 
-fn column_of(record: &Object) -> Pair {
+fn column_of(record: &Object) -> ProviderAndPrompt {
     let first = |object: Json, keys: &[&str]| {
         keys.iter().map(|key| object.get(key).text().into_owned()).find(|name| !name.is_empty()).unwrap_or_default()
     };

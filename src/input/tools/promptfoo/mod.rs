@@ -5,7 +5,7 @@ mod json;
 
 use std::collections::BTreeMap;
 
-use super::{Document, Log, ReadFile, Tool, digest, junit, offer};
+use super::{Log, OpenedLog, ReadFile, Tool, digest, junit, offer};
 use crate::input::Row;
 use crate::input::file::OpenFile;
 use crate::input::formats::columns::TableReader;
@@ -22,7 +22,7 @@ impl Tool for Promptfoo {
         "promptfoo"
     }
 
-    fn document<'a>(&self, file: &'a OpenFile, outline: &'a Outline) -> Result<Option<Document<'a>>> {
+    fn document<'a>(&self, file: &'a OpenFile, outline: &'a Outline) -> Result<Option<OpenedLog<'a>>> {
         json::document(file, outline)
     }
 

@@ -1,0 +1,123 @@
+//! The arguments that several commands share.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use jiff::Timestamp;
+
+use super::guess::Hints;
+use crate::check::Check;
+use crate::input::{Folder, Input, JoinedFiles, Layout, TextEncoding};
+use crate::output;
+
+#[derive(Args)]
+pub struct PolicyArgs {
+    /// The policy; the paths in it are relative to it
+    #[arg(long, short, value_name = "FILE", default_value = "evalgate.yml")]
+    policy: PathBuf,
+    /// Judge dates as at this moment, such as 2026-07-01T12:00:00Z
+    #[arg(long, value_name = "TIME", value_parser = moment)]
+    now: Option<Timestamp>,
+}
+
+impl PolicyArgs {
+    pub fn check(&self) -> Check {
+        Check::new(&self.policy).at(self.now.unwrap_or_else(Timestamp::now))
+    }
+}
+
+fn moment(text: &str) -> Result<Timestamp, String> {
+    crate::moment::parse(text.as_bytes(), &jiff::tz::TimeZone::UTC)
+        .map_err(|unclear| format!("{}; {}", unclear.explain(text), crate::moment::Unclear::FIX))
+}
+
+/// For a command that reads a policy and lists something.
+#[derive(Args)]
+pub struct ListingArgs {
+    #[command(flatten)]
+    pub(super) policy: PolicyArgs,
+    #[arg(long, value_enum, default_value = "text")]
+    pub(super) format: ListingFormat,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum ListingFormat {
+    Text,
+    Json,
+}
+
+impl ListingFormat {
+    pub fn print<T: serde::Serialize>(self, value: &T, text: impl FnOnce(&T) -> String) -> Result<u8> {
+        output::print(&match self {
+            Self::Text => text(value),
+            Self::Json => crate::text::json(value),
+        })?;
+        Ok(0)
+    }
+}
+
+/// Files of rows, and where the rows are in them.
+#[derive(Args)]
+pub struct FileArgs {
+    /// JSON Lines, JSON, CSV, TSV, xlsx, Parquet, or an eval tool's own file; globs work too, and - is a pipe
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<String>,
+    /// The list that holds the rows of a JSON document; give it again for another
+    #[arg(long, value_name = "PATH")]
+    rows: Vec<String>,
+    /// The sheet of a workbook; give it again for another
+    #[arg(long, value_name = "NAME")]
+    sheet: Vec<String>,
+    /// For text that is not UTF-8, such as windows-1252 or gbk
+    #[arg(long, value_name = "NAME", value_parser = |name: &str| crate::policy::encoding(name).ok_or(crate::policy::ENCODING_HELP))]
+    encoding: Option<TextEncoding>,
+    /// Take more fields for each row from this file
+    #[arg(long, value_name = "FILE")]
+    pub join: Option<String>,
+    /// The field that the joined file shares with the rows
+    #[arg(long, value_name = "FIELD", default_value = "case_id", requires = "join")]
+    key: String,
+}
+
+impl FileArgs {
+    pub fn input(&self) -> Result<Input> {
+        let find = |globs: &[String]| Folder::find_arguments(globs).map_err(|problem| problem.help("check the path"));
+        let joined = self.join.as_ref().map(|file| find(std::slice::from_ref(file))).transpose()?;
+        Ok(Input {
+            sources: find(&self.files)?,
+            layout: Layout {
+                format: None,
+                rows: self.rows.clone(),
+                sheets: self.sheet.clone(),
+                encoding: self.encoding,
+            },
+            join: joined.map(|sources| JoinedFiles { sources, key: self.key.clone() }),
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct HintArgs {
+    /// The fields to split by, such as channel,intent
+    #[arg(long, value_name = "FIELDS", value_delimiter = ',')]
+    by: Vec<String>,
+    /// The fields that name a case, or `none`
+    #[arg(long, value_name = "FIELDS", value_delimiter = ',')]
+    id: Vec<String>,
+    /// The field that says whether a row is correct
+    #[arg(long, value_name = "FIELD")]
+    outcome: Option<String>,
+    /// The outcome is a score, and this much is correct
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    at_least: Option<f64>,
+    /// With `all`, one bad repeat makes its case bad
+    #[arg(long, value_parser = ["mean", "all"], default_value = "mean")]
+    repeats: String,
+}
+
+impl From<HintArgs> for Hints {
+    fn from(HintArgs { by, id, outcome, at_least, repeats }: HintArgs) -> Self {
+        Hints { by, id, outcome, at_least, every_repeat: repeats == "all" }
+    }
+}

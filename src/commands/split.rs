@@ -1,0 +1,160 @@
+//! `evalgate split`: each cell's rate and interval, with no policy.
+
+use clap::Args;
+use serde::Serialize;
+
+use super::arguments::{FileArgs, HintArgs, ListingFormat};
+use super::guess::{Guesser, Hints};
+use crate::cell::Cell;
+use crate::gates::Evidence;
+use crate::input::Input;
+use crate::policy::Kind;
+use crate::problem::{Problem, Problems};
+use crate::report::figures::picture;
+use crate::report::lists::NO_OVERALL_SCORE;
+use crate::report::terminal::{BOLD, DIM, PLAIN, left, name, paint, right, table};
+use crate::text::{counted, list, number, percent, quoted};
+
+#[derive(Args)]
+pub struct SplitArgs {
+    #[command(flatten)]
+    hints: HintArgs,
+    #[command(flatten)]
+    files: FileArgs,
+    #[arg(long, value_enum, default_value = "text")]
+    format: ListingFormat,
+}
+
+pub fn run(args: SplitArgs) -> anyhow::Result<u8> {
+    args.format.print(&split(&args.files.input()?, &args.hints.into())?, split_text)
+}
+
+#[derive(Serialize)]
+struct Split {
+    version: u32,
+    /// Empty if every row is its own case.
+    id: Vec<String>,
+    outcome: String,
+    by: Vec<String>,
+    left_out: u64,
+    /// Worst first.
+    cells: Vec<CellRate>,
+}
+
+#[derive(Serialize)]
+struct CellRate {
+    cell: Cell,
+    rows: u64,
+    cases: u64,
+    count: f64,
+    pending: u64,
+    rate: Option<f64>,
+    lower: f64,
+    upper: f64,
+}
+
+fn split(input: &Input, hints: &Hints) -> Result<Split, Problems> {
+    let guesser = Guesser::new(input, hints)?;
+    let id = guesser.id();
+    let outcome = guesser.outcome().ok_or_else(|| guesser.no_outcome())?;
+    let by = guesser.strata(&outcome.value);
+    let mut unclear = Problems::default();
+    let likely = |names: Vec<&String>| {
+        if names.is_empty() {
+            String::new()
+        } else {
+            format!("; likely fields are {}", list(names.into_iter().map(quoted), 8))
+        }
+    };
+    if id.value.is_empty() && !id.is_sure {
+        let help =
+            format!("add --id FIELD, or --id none if every row is its own case{}", likely(id.rivals.iter().collect()));
+        unclear.push(Problem::data("it is unclear which field names a case").help(help));
+    }
+    if !outcome.is_sure {
+        let help = format!(
+            "add --outcome FIELD, and --at-least N for a score{}",
+            likely([&outcome.value.field].into_iter().chain(&outcome.rivals).collect())
+        );
+        unclear.push(Problem::data("it is unclear which field is the outcome").help(help));
+    }
+    if by.is_empty() {
+        let help = format!(
+            "add --by FIELD, or bring fields in with --join FILE; the rows have {}",
+            list(guesser.survey.names().map(quoted), 15)
+        );
+        unclear.push(
+            Problem::blended("there is nothing to split by, and one rate over all rows would hide too much").help(help),
+        );
+    }
+    unclear.or(())?;
+    let (strata, tally) = guesser.tally(&by, id.value.clone(), outcome.value.clone())?;
+    let rate = |own: &crate::tally::CellTally| {
+        let counts = own.measures[0].counts();
+        let estimate = Evidence::Cell(counts).estimate(Kind::Threshold, Default::default(), Default::default());
+        let cell = own.cell.clone();
+        let lower = estimate.interval.lower;
+        let upper = estimate.interval.upper;
+        CellRate {
+            cell,
+            rows: counts.rows,
+            cases: counts.cases,
+            count: estimate.count,
+            pending: counts.pending,
+            rate: estimate.rate,
+            lower,
+            upper,
+        }
+    };
+    let mut cells: Vec<CellRate> = tally.cells.iter().map(rate).collect();
+    cells.sort_by(|a, b| {
+        a.rate
+            .unwrap_or(2.0)
+            .total_cmp(&b.rate.unwrap_or(2.0))
+            .then(a.upper.total_cmp(&b.upper))
+            .then_with(|| a.cell.cmp(&b.cell))
+    });
+    let by = strata.iter().map(|stratum| stratum.field.clone()).collect();
+    Ok(Split {
+        version: 1,
+        id: id.value,
+        outcome: outcome.value.to_string().replace('`', ""),
+        by,
+        left_out: tally.rows.not_results + tally.rows.of_older_runs,
+        cells,
+    })
+}
+
+fn split_text(split: &Split) -> String {
+    let header =
+        split.by.iter().map(|field| left(BOLD, field)).chain(["correct", "rate"].map(|title| right(BOLD, title)));
+    let row = |own: &CellRate| {
+        let figures = [
+            right(PLAIN, format!("{}/{}", number(own.count), number(own.cases as f64))),
+            right(PLAIN, own.rate.map(percent).unwrap_or_default()),
+            left(PLAIN, picture(own.rate, (own.lower, own.upper), None)),
+            left(DIM, format!("{}–{}", percent(own.lower).trim_end_matches('%'), percent(own.upper))),
+            left(DIM, if own.pending > 0 { format!("{} pending", number(own.pending as f64)) } else { String::new() }),
+        ];
+        own.cell.0.iter().map(|(_, value)| name(value)).chain(figures).collect()
+    };
+    let rows: Vec<Vec<_>> = [header.chain([left(DIM, "0%           100%"), left(BOLD, "95% interval")]).collect()]
+        .into_iter()
+        .chain(split.cells.iter().map(row))
+        .collect();
+    let id = if split.id.is_empty() {
+        "Every row is a case".to_owned()
+    } else {
+        format!("A case is one `{}`", split.id.join(", "))
+    };
+    let left_out = if split.left_out > 0 {
+        format!(" {} left out as a totals line, a skipped test or an older run.", counted(split.left_out, "row"))
+    } else {
+        String::new()
+    };
+    let footer = [
+        format!("{id}, and the outcome is `{}`.{left_out}", split.outcome),
+        format!("{NO_OVERALL_SCORE} `evalgate init` writes a policy."),
+    ];
+    format!("{}\n{}", table(&rows), footer.map(|line| paint(DIM, &line) + "\n").concat())
+}

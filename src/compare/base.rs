@@ -1,0 +1,201 @@
+//! The base of a change: finding it, and once both sides are evaluated, comparing with it.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+
+use super::covers::Covered;
+use super::matching::{Matching, same_stratum};
+use super::tallies::BaseTally;
+use super::{BaseResults, Change, Compared, Pairing, base_policy, edits};
+use crate::gates::Evaluation;
+use crate::git::{Git, Snapshot};
+use crate::input::{Folder, Input, Source, Tree, each_once};
+use crate::loading;
+use crate::observe::Circumstances;
+use crate::policy::Policy;
+use crate::problem::{Problems, Result};
+
+/// What to compare with.
+#[derive(Clone, Debug)]
+pub enum Revision {
+    /// The merge base of this revision and HEAD.
+    MergeBaseWith(String),
+    /// This very commit, which a shallow clone may hold with no history to join it to HEAD.
+    Commit(String),
+}
+
+/// The base, as far as it can be read before any results are.
+pub struct Base {
+    /// None with no `--base`. Then the base's files are in the head's folder.
+    snapshot: Option<Snapshot>,
+    folder: Folder,
+    policy: BasePolicy,
+    /// The paths of the two policies, from the root.
+    policy_files: Vec<String>,
+    /// Results that are not committed.
+    given_results: Option<Vec<Source>>,
+}
+
+enum BasePolicy {
+    None,
+    Unreadable { why: Problems, text: String },
+    Read(Box<Policy>),
+}
+
+impl Base {
+    /// `path` is where the policy `head` is, and `results` a glob of the base's results.
+    pub fn open(
+        head: &Policy,
+        path: &Path,
+        revision: Option<&Revision>,
+        results: Option<&str>,
+        now: Timestamp,
+    ) -> Result<Self> {
+        let mut base = Self {
+            snapshot: None,
+            folder: Folder::of(path),
+            policy: BasePolicy::None,
+            policy_files: Vec::new(),
+            given_results: results.map(|glob| Folder::find_arguments(&[glob.to_owned()])).transpose()?,
+        };
+        match revision {
+            Some(revision) => base.read_commit(revision, head, path, now)?,
+            None if results.is_some() => base.policy = BasePolicy::Read(head.clone().into()),
+            None => {}
+        }
+        Ok(base)
+    }
+
+    fn read_commit(&mut self, revision: &Revision, head: &Policy, path: &Path, now: Timestamp) -> Result<()> {
+        let git = Git::open(&self.folder.0)?;
+        let commit = match revision {
+            Revision::MergeBaseWith(revision) => git.merge_base(revision)?,
+            Revision::Commit(commit) => commit.clone(),
+        };
+        let snapshot = self.snapshot.insert(Snapshot::new(git, commit)?);
+        let own_path = format!("{}{}", snapshot.folder, path.file_name().unwrap_or_default().display());
+        let Some(found) = base_policy::find(snapshot, &own_path, &head.document)? else { return Ok(()) };
+        snapshot.folder = found.folder().to_owned();
+        self.policy_files = vec![own_path, found.path];
+        let text = found.document.as_ref().map(|document| document.text.clone()).unwrap_or_default();
+        self.policy = match found.document.map_err(Problems::from).and_then(|document| Policy::load(document, now)) {
+            Ok(policy) => BasePolicy::Read(policy.into()),
+            Err(why) => BasePolicy::Unreadable { why, text },
+        };
+        Ok(())
+    }
+
+    pub fn commit(&self) -> Option<&str> {
+        self.snapshot.as_ref().map(|snapshot| snapshot.commit.as_str())
+    }
+
+    pub(super) fn policy(&self) -> Option<&Policy> {
+        if let BasePolicy::Read(policy) = &self.policy { Some(policy) } else { None }
+    }
+
+    fn tree(&self) -> &dyn Tree {
+        self.snapshot.as_ref().map_or(&self.folder, |snapshot| snapshot)
+    }
+
+    pub(super) fn has_committed_results(&self) -> bool {
+        self.given_results.is_none()
+    }
+
+    /// The results that the base's `policy` names. None if there are none at all.
+    pub(super) fn input(&self, policy: &Policy) -> Result<Option<Input>> {
+        let committed = || {
+            let found: Result<Vec<_>> = policy.results.files.iter().map(|glob| self.tree().matching(glob)).collect();
+            found.map(|found| each_once(found.concat()))
+        };
+        let sources = self.given_results.clone().map_or_else(committed, Ok)?;
+        (!sources.is_empty()).then(|| policy.results.input_from(sources, self.tree())).transpose()
+    }
+
+    /// A mistake of the base's is not an error: it is what the comparison found.
+    pub fn compare(&self, head: &Evaluation, tally: BaseTally, today: Date) -> Result<Compared> {
+        let policy = match &self.policy {
+            BasePolicy::None if self.snapshot.is_some() => return Ok(Compared::FirstAdoption),
+            BasePolicy::None => return Ok(Compared::NoBase),
+            BasePolicy::Unreadable { why, text } => {
+                return Ok(Compared::Unreadable { why: why.clone(), policy_text: text.clone() });
+            }
+            BasePolicy::Read(policy) => policy,
+        };
+        let (base, results) = match self.evaluate(policy, tally, head, today) {
+            Ok(evaluated) => evaluated,
+            Err(problem) => {
+                return Ok(Compared::Unreadable { why: problem.into(), policy_text: policy.document.text.clone() });
+            }
+        };
+        let covered =
+            self.snapshot.as_ref().map(|snapshot| Covered::of(snapshot, policy, &head.policy, &self.policy_files));
+        let mut change = Change {
+            matching: Matching::new(&base, head),
+            covered: covered.transpose()?.unwrap_or_default(),
+            new_cuts: Circumstances::of(&head.policy, Some(policy)).new_cuts,
+            only_adds_files: self.only_adds_files(&base, head),
+            pairing: None,
+            edits: Vec::new(),
+            base,
+            results,
+        };
+        change.pairing = Pairing::of(&change, head);
+        change.edits = edits::all(&change, head, today);
+        Ok(Compared::Change(change.into()))
+    }
+
+    /// With no results that can be read, the base still has gates, so that the two policies can be compared.
+    fn evaluate(
+        &self,
+        policy: &Policy,
+        tally: BaseTally,
+        head: &Evaluation,
+        today: Date,
+    ) -> Result<(Evaluation, BaseResults)> {
+        let results = match tally {
+            BaseTally::Missing => BaseResults::Missing,
+            BaseTally::Unreadable(why) => BaseResults::Unreadable(why),
+            BaseTally::Read { tally, is_unchanged } => {
+                match loading::evaluate(policy.clone(), *tally, self.tree(), today) {
+                    Ok(base) => {
+                        return Ok((base, if is_unchanged { BaseResults::Unchanged } else { BaseResults::Different }));
+                    }
+                    Err(why) => BaseResults::Unreadable(why),
+                }
+            }
+        };
+        let traffic = loading::traffic::read(policy, self.tree()).ok().flatten();
+        Ok((Evaluation::without_results(policy.clone(), &likely_cells(policy, head), traffic, today)?, results))
+    }
+
+    fn only_adds_files(&self, base: &Evaluation, head: &Evaluation) -> bool {
+        let was_read = |source: &Source| base.tally.files.binary_search(&source.name).is_ok();
+        let takes_in_no_old_file = |glob: &String| self.tree().matching(glob).is_ok_and(|old| old.iter().all(was_read));
+        let mut new_globs = head.policy.results.files.iter().filter(|glob| !base.policy.results.files.contains(glob));
+        let reads_the_old_files = base.tally.files.iter().all(|file| head.tally.files.binary_search(file).is_ok());
+        self.snapshot.is_some()
+            && !base.tally.files.is_empty()
+            && reads_the_old_files
+            && new_globs.all(takes_in_no_old_file)
+    }
+}
+
+/// Cells that between them name every value that the base's strata can be assumed to have had: the head's, and those in
+/// the base's rules. The grid then makes every combination.
+fn likely_cells(base: &Policy, head: &Evaluation) -> Vec<Vec<Arc<str>>> {
+    let mut values_by_stratum: Vec<Vec<Arc<str>>> = Vec::new();
+    for (index, stratum) in base.strata.iter().enumerate() {
+        let mut values =
+            same_stratum(stratum, &head.policy).map_or(vec!["any".into()], |own| head.grid.values[own].clone());
+        let terms = base.cell_matchers().flat_map(|matcher| &matcher.0).filter(|term| term.stratum == Some(index));
+        let named = terms.flat_map(|term| &term.any_of.0).filter(|pattern| !pattern.is_glob());
+        values.extend(named.map(|pattern| pattern.text.as_str().into()));
+        values_by_stratum.push(values);
+    }
+    let longest = values_by_stratum.iter().map(Vec::len).max().unwrap_or(0);
+    let cell = |at: usize| values_by_stratum.iter().map(|values| values[at % values.len()].clone()).collect();
+    (0..longest).map(cell).collect()
+}

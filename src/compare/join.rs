@@ -1,0 +1,113 @@
+//! Lines up the same case in any number of tallies. What to make of it is the caller's business.
+
+use index_vec::IndexVec;
+
+use super::matching::SharedCellId;
+use crate::ids::{CaseId, CellId, MeasureId, SeenCellId};
+use crate::policy::Grid;
+use crate::tally::{Case, Shard, Tally, Verdicts};
+use crate::threads;
+
+/// Starting a thread costs more than joining fewer rows than this.
+const ROWS_WORTH_THREADS: u64 = 50_000;
+
+/// A tally that has kept its cases, and where its cells are among those of the other tables.
+pub struct CaseTable<'a> {
+    tally: &'a Tally,
+    places: IndexVec<SeenCellId, Option<(CellId, SharedCellId)>>,
+}
+
+impl<'a> CaseTable<'a> {
+    /// Cases in a cell that `grid` does not have take no part.
+    pub fn new(tally: &'a Tally, grid: &Grid, shared: &IndexVec<CellId, SharedCellId>) -> Self {
+        let places = tally.cells.iter().map(|own| grid.find(&own.cell.values()).map(|cell| (cell, shared[cell])));
+        Self { tally, places: places.collect() }
+    }
+}
+
+/// A case in one table, or the part of it that a cut dropped.
+#[derive(Clone, Copy)]
+struct Appearing<'a> {
+    id: CaseId,
+    shared: SharedCellId,
+    table: u32,
+    cell: CellId,
+    index: u32,
+    shard: &'a Shard,
+}
+
+/// One case in every table that has it.
+#[derive(Clone, Copy)]
+pub struct JoinedCase<'a>(&'a [Appearing<'a>]);
+
+/// One case in one table. It has one part that no cut dropped, unless the table's cells are finer than the shared ones.
+#[derive(Clone, Copy)]
+pub struct CaseInTable<'a>(&'a [Appearing<'a>]);
+
+impl<'a> JoinedCase<'a> {
+    pub fn id(self) -> CaseId {
+        self.0[0].id
+    }
+
+    /// `table` is a place among the tables that were joined.
+    pub fn in_table(self, table: usize) -> CaseInTable<'a> {
+        let start = self.0.partition_point(|own| (own.table as usize) < table);
+        let end = self.0.partition_point(|own| own.table as usize <= table);
+        CaseInTable(&self.0[start..end])
+    }
+}
+
+impl<'a> CaseInTable<'a> {
+    pub fn parts(self) -> impl Iterator<Item = &'a Case> {
+        self.0.iter().map(Appearing::case)
+    }
+
+    fn kept(self) -> impl Iterator<Item = &'a Appearing<'a>> {
+        self.0.iter().filter(|own| own.case().cut().is_none())
+    }
+
+    pub fn kept_parts(self) -> impl Iterator<Item = &'a Case> {
+        self.kept().map(Appearing::case)
+    }
+
+    /// None if the table does not have the case, or cuts dropped all of it.
+    pub fn cell(self) -> Option<CellId> {
+        self.kept().next().map(|own| own.cell)
+    }
+
+    pub fn verdicts(self, measure: MeasureId) -> Verdicts {
+        self.kept().fold(Verdicts::default(), |sum, own| sum.plus(own.shard.verdicts(own.index as usize, measure)))
+    }
+}
+
+impl<'a> Appearing<'a> {
+    fn case(&self) -> &'a Case {
+        &self.shard.cases[self.index as usize]
+    }
+}
+
+/// Calls `visit` with each case, in no fixed order. Each thread has its own copy of `start`, and all are returned.
+pub fn join<S: Clone + Send>(tables: &[CaseTable], start: &S, visit: impl Fn(&mut S, JoinedCase) + Sync) -> Vec<S> {
+    let rows: u64 = tables.iter().map(|table| table.tally.result_rows()).sum();
+    let mut states = vec![start.clone(); if rows < ROWS_WORTH_THREADS { 1 } else { threads::count() }];
+    let shards = tables.iter().map(|table| table.tally.shards.len()).max().unwrap_or(0);
+    // An id is in the same shard of every tally, so each shard is joined on its own.
+    threads::share_all(&mut states, 0..shards, |state, shard| {
+        let mut all = appearing_in(tables, shard);
+        all.sort_unstable_by_key(|own| (own.id, own.shared, own.table, own.cell));
+        all.chunk_by(|a, b| (a.id, a.shared) == (b.id, b.shared)).for_each(|case| visit(state, JoinedCase(case)));
+    });
+    states
+}
+
+fn appearing_in<'a>(tables: &[CaseTable<'a>], shard: usize) -> Vec<Appearing<'a>> {
+    let mut all = Vec::new();
+    for (table, CaseTable { tally, places }) in (0..).zip(tables) {
+        let Some(shard) = tally.shards.get(shard) else { continue };
+        all.extend((0..).zip(&shard.cases).filter_map(|(index, case)| {
+            let (cell, shared) = places[case.cell]?;
+            Some(Appearing { id: case.id, shared, table, cell, index, shard })
+        }));
+    }
+    all
+}

@@ -1,0 +1,108 @@
+//! A change against its base: both sides evaluated the same way, and what differs between them.
+
+mod base;
+mod base_policy;
+mod covers;
+mod edits;
+mod join;
+mod matching;
+mod pairing;
+mod relabelling;
+mod tallies;
+
+pub use base::{Base, Revision};
+pub use edits::{Alteration, Direction, Edit, Moved, ReadSetting, RuleName};
+pub use matching::same_stratum;
+pub use pairing::{Named, Pairing, Shift};
+pub use tallies::Tallies;
+
+use crate::gates::{Evaluation, Gate, Status};
+use crate::ids::{CutId, GateId};
+use crate::problem::Problems;
+use crate::tally::CutTally;
+use covers::Covered;
+use matching::Matching;
+
+/// What a base turned out to be.
+pub enum Compared {
+    NoBase,
+    FirstAdoption,
+    /// Its policy cannot be read.
+    Unreadable {
+        why: Problems,
+        policy_text: String,
+    },
+    Change(Box<Change>),
+}
+
+pub struct Change {
+    /// Without results, its gates are empty.
+    pub base: Evaluation,
+    pub results: BaseResults,
+    pub matching: Matching,
+    /// None if there are no results to pair, or no ids.
+    pub pairing: Option<Pairing>,
+    pub covered: Covered,
+    /// The head's cuts that the base does not have.
+    pub new_cuts: Vec<CutId>,
+    /// The head reads the base's files, and besides them only files that the change brings.
+    pub only_adds_files: bool,
+    pub edits: Vec<Edit>,
+}
+
+#[derive(Debug)]
+pub enum BaseResults {
+    /// The same rows that the head reads, if in another order or under other names.
+    Unchanged,
+    Different,
+    /// CI makes them.
+    Missing,
+    Unreadable(Problems),
+}
+
+impl Change {
+    pub fn touches_agent(&self) -> bool {
+        !self.covered.is_known || !self.covered.changed.is_empty()
+    }
+
+    pub fn has_results(&self) -> bool {
+        matches!(self.results, BaseResults::Unchanged | BaseResults::Different)
+    }
+
+    pub fn has_unchanged_results(&self) -> bool {
+        matches!(self.results, BaseResults::Unchanged)
+    }
+
+    /// Whether the same cases have the same outcomes, whatever else their rows say.
+    pub fn has_same_evidence(&self, head: &Evaluation) -> bool {
+        self.has_results() && self.base.tally.fingerprint == head.tally.fingerprint
+    }
+
+    /// What the new cuts dropped from one of the head's gates.
+    pub fn new_cuts_in<'a>(&self, head: &'a Evaluation, gate: &'a Gate) -> impl Iterator<Item = &'a CutTally> {
+        head.cuts(gate).filter(|cut| self.new_cuts.contains(&cut.cut))
+    }
+
+    /// One of the head's gates as it was at the base.
+    pub fn base_gate(&self, gate: GateId) -> Option<&Gate> {
+        self.matching.base_gates[gate].filter(|_| self.has_results()).map(|gate| &self.base.gates[gate])
+    }
+
+    /// Whether one of the head's gates failed at the base, alone or in a cell that has been split since.
+    pub fn failed_before(&self, gate: GateId) -> bool {
+        self.base_gate(gate).map_or(self.matching.split_from_a_failure[gate], |before| before.status == Status::Fail)
+    }
+
+    /// The head's gates that stand where the base's gate `before` stood: pools for a pool, and cells for a cell.
+    pub fn heirs(&self, head: &Evaluation, before: &Gate) -> Vec<GateId> {
+        let mut heirs = self.matching.successors(before);
+        heirs.retain(|&gate| head.gates[gate].is_pool() == before.is_pool());
+        heirs
+    }
+
+    /// How the paired cases of one of the head's gates have moved.
+    pub fn shift_of(&self, gate: &Gate) -> Shift {
+        let shifts = self.pairing.iter().map(|pairing| &pairing.shifts[gate.measure]);
+        shifts.flat_map(|shifts| gate.members.iter().map(|&cell| &shifts[cell])).sum()
+    }
+}

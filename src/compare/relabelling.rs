@@ -1,0 +1,80 @@
+//! Failures that turned into passes, and which gates owe their status to that.
+
+use super::Change;
+use crate::gates::{Evaluation, Evidence, Gate, Role, Status};
+use crate::ids::{CellId, MeasureId};
+use crate::tally::{Counts, JudgedCounts};
+
+/// How much better the same cases of one cell have become under one measure, other than by a new cut.
+#[derive(Clone, Copy, Default)]
+pub struct Gain {
+    /// In cases; a case with repeats can gain a fraction.
+    pub cases: f64,
+    /// People's labels under `checked_by`.
+    pub labels: u64,
+}
+
+impl Gain {
+    pub fn is_any(self) -> bool {
+        self.whole_cases() > 0
+    }
+
+    /// A fraction of a case counts as one.
+    pub fn whole_cases(self) -> u64 {
+        self.labels.max((self.cases - 1e-9).ceil() as u64)
+    }
+}
+
+impl Change {
+    /// `measure` and `cell` are the head's.
+    pub fn gain(&self, head: &Evaluation, measure: MeasureId, cell: CellId) -> Gain {
+        let at_base = self.matching.measures.position(|successor| *successor == Some(measure));
+        // An outcome that is read differently is a change to the policy, and is reported as one.
+        let is_read_alike =
+            |own: &MeasureId| self.base.policy.measures[*own].question == head.policy.measures[measure].question;
+        let Some(at_base) = at_base.filter(is_read_alike) else { return Gain::default() };
+        if let Some(pairing) = &self.pairing {
+            let shift = &pairing.shifts[measure][cell];
+            let cases = shift.better.minus(shift.better_by_a_cut).minus(shift.worse).value();
+            return Gain { cases: cases.max(0.0), labels: shift.labels_mended.max(0) as u64 };
+        }
+        // With no ids, as many cases as before and fewer bad ones is all that can be seen of it.
+        let before = self.matching.only_predecessor(cell).map(|cell| self.base.counts(cell, at_base));
+        let now = head.counts(cell, measure);
+        let before = before.filter(|before| before.cases == now.cases && self.new_cuts.is_empty());
+        Gain { cases: before.map_or(0.0, |before| (before.bad - now.bad).max(0.0)), labels: 0 }
+    }
+
+    /// Whether the gate would fail, or would not pass, if the failures that turned into passes were still there.
+    pub fn is_lifted(&self, head: &Evaluation, gate: &Gate) -> bool {
+        let gains: Vec<Gain> = gate.members.iter().map(|&cell| self.gain(head, gate.measure, cell)).collect();
+        let Some(standard) = gate.standard.filter(|_| gains.iter().any(|gain| gain.is_any())) else { return false };
+        let without = standard.status_as(gate.role, &without_gains(&gate.evidence, &gains));
+        let is_out_of_failure = without == Status::Fail && gate.status != Status::Fail;
+        is_out_of_failure || (gate.role != Role::Member && gate.status == Status::Pass && without != Status::Pass)
+    }
+}
+
+/// `gains` has one for each member.
+fn without_gains(evidence: &Evidence, gains: &[Gain]) -> Evidence {
+    let worse = |counts: &Counts, cases: f64| Counts {
+        bad: (counts.bad + cases).min(counts.cases as f64),
+        bad_cases: (counts.bad_cases + (cases - 1e-9).ceil() as u64).min(counts.cases),
+        ..*counts
+    };
+    match evidence {
+        Evidence::Cell(counts) => Evidence::Cell(worse(counts, gains[0].cases)),
+        Evidence::Pool(members) => {
+            Evidence::Pool(members.iter().zip(gains).map(|(own, gain)| worse(own, gain.cases)).collect())
+        }
+        Evidence::Weighted(members) => Evidence::Weighted(
+            members.iter().zip(gains).map(|((weight, own), gain)| (*weight, worse(own, gain.cases))).collect(),
+        ),
+        // A label that was turned counts for most where the judge said good, so that is where it is put back.
+        Evidence::Judged(judged) => Evidence::Judged(JudgedCounts {
+            judge: worse(&judged.judge, gains[0].cases),
+            where_good: worse(&judged.where_good, gains[0].labels as f64),
+            ..*judged
+        }),
+    }
+}

@@ -1,0 +1,94 @@
+//! The day of a row, small and cheap enough to keep for every case.
+
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+
+use crate::moment;
+
+const FIRST_YEAR: u16 = 2000;
+
+/// Seven bits of years since 2000, four of the month and five of the day, so that later days are greater.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Day(u16);
+
+impl Day {
+    /// Less than every day.
+    pub const UNKNOWN: Day = Day(0);
+
+    #[inline]
+    fn new(year: u16, month: u16, day: u16) -> Day {
+        let years = year.wrapping_sub(FIRST_YEAR);
+        if years < 128 && month <= 12 && day <= 31 { Day(years << 9 | month << 5 | day) } else { Day::UNKNOWN }
+    }
+
+    pub fn date(self) -> Option<Date> {
+        Date::new((FIRST_YEAR + (self.0 >> 9)) as i16, (self.0 >> 5 & 15) as i8, (self.0 & 31) as i8).ok()
+    }
+}
+
+/// Reads days in one time zone. Nothing is decided by them, so a time that cannot be read is only unknown.
+pub struct DayReader {
+    zone: TimeZone,
+    is_utc: bool,
+}
+
+impl DayReader {
+    pub fn new(zone: &TimeZone) -> Self {
+        Self { zone: zone.clone(), is_utc: *zone == TimeZone::UTC || zone.iana_name() == Some("UTC") }
+    }
+
+    #[inline(always)]
+    pub fn read(&self, time: &[u8]) -> Day {
+        match time {
+            [] => Day::UNKNOWN,
+            [b'2', y1, y2, y3, b'-', m1, m2, b'-', d1, d2, rest @ ..] if self.is_local(rest) => {
+                let number = |digits: &[&u8]| digits.iter().fold(0, |sum, digit| sum * 10 + u16::from(**digit & 15));
+                Day::new(FIRST_YEAR + number(&[y1, y2, y3]), number(&[m1, m2]), number(&[d1, d2]))
+            }
+            _ => self.parse(time).unwrap_or(Day::UNKNOWN),
+        }
+    }
+
+    /// Whether what follows a date leaves it the day that it is in the zone.
+    #[inline(always)]
+    fn is_local(&self, rest: &[u8]) -> bool {
+        match rest {
+            [.., b'Z'] | [.., b'+', b'0', b'0', b':', b'0', b'0'] => self.is_utc,
+            _ => rest.iter().skip(1).all(|byte| matches!(byte, b'0'..=b':' | b'.')),
+        }
+    }
+
+    #[cold]
+    fn parse(&self, time: &[u8]) -> Option<Day> {
+        let date = self.zone.to_datetime(moment::parse(time, &self.zone).ok()?).date();
+        Some(Day::new(date.year() as u16, date.month() as u16, date.day() as u16))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::civil::date;
+
+    use super::*;
+
+    #[test]
+    fn a_day_is_the_one_in_the_policys_zone() {
+        let utc = DayReader::new(&TimeZone::UTC);
+        let tokyo = DayReader::new(&TimeZone::fixed(jiff::tz::offset(9)));
+        for (time, in_utc, in_tokyo) in [
+            ("2026-06-30", 30, 30),
+            ("2026-06-29 23:59:59.5", 29, 29),
+            ("2026-06-29T16:00:00Z", 29, 30),
+            ("2026-06-29T16:00:00+00:00", 29, 30),
+            ("2026-06-29T22:00:00-05:00", 30, 30),
+            ("2026/6/29", 29, 29),
+        ] {
+            assert_eq!(utc.read(time.as_bytes()).date(), Some(date(2026, 6, in_utc)), "{time}");
+            assert_eq!(tokyo.read(time.as_bytes()).date(), Some(date(2026, 6, in_tokyo)), "{time}");
+        }
+        for time in ["", "soon", "2026-13-01", "2026-02-30", "1999-01-01"] {
+            assert_eq!(utc.read(time.as_bytes()).date(), None, "{time}");
+        }
+        assert!(utc.read(b"2026-12-31") < utc.read(b"2027-01-01"));
+    }
+}

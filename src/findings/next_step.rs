@@ -1,0 +1,64 @@
+//! The one thing to do next about a channel.
+
+use foldhash::HashSet;
+
+use super::{Decided, Decision, Facts, Finding};
+use crate::gates::Evaluation;
+use crate::gates::plan::ChannelPlan;
+use crate::ids::GateId;
+
+#[derive(Clone, Debug)]
+pub enum NextStep {
+    RaiseTo(f64),
+    /// The policy has it higher than this, which is all that it has earned.
+    LowerTo(f64),
+    /// The change raises it by the step that it has earned.
+    StepTaken,
+    Nothing,
+    /// One gate for each cell that is wrong.
+    FixAgent(Vec<GateId>),
+    FixRegression,
+    /// `most` needs the most cases.
+    Label {
+        cases: u64,
+        most: GateId,
+        is_only_cell: bool,
+        can_clear: bool,
+    },
+    /// Deal with this finding, which holds the channel.
+    Lift(Box<Finding>),
+    GiveItAGate,
+}
+
+pub fn choose(facts: &Facts, decided: &Decided, plan: &ChannelPlan, findings: &[Finding]) -> NextStep {
+    match (decided.decision, decided.steps) {
+        (Decision::Ramp, Some(steps)) if steps.allowed > steps.current => NextStep::RaiseTo(steps.allowed),
+        (Decision::Ramp, Some(steps)) if steps.current > steps.allowed => NextStep::LowerTo(steps.allowed),
+        (Decision::Ramp, Some(steps)) if steps.current > steps.judged => NextStep::StepTaken,
+        (Decision::Ramp, _) => NextStep::Nothing,
+        _ if !plan.to_fix.is_empty() => NextStep::FixAgent(cells_to_fix(facts.head, plan)),
+        (Decision::Block, _) => NextStep::FixRegression,
+        (Decision::Hold, _) => {
+            let holding = || findings.iter().find(|finding| finding.holds.contains(&decided.channel));
+            let lift = || holding().map(|finding| NextStep::Lift(finding.clone().into()));
+            labelling(facts.head, plan).or_else(lift).unwrap_or(NextStep::GiveItAGate)
+        }
+    }
+}
+
+fn cells_to_fix(head: &Evaluation, plan: &ChannelPlan) -> Vec<GateId> {
+    let mut gates = plan.to_fix.clone();
+    // A pool says nothing more once its failing members are named.
+    if gates.iter().any(|&gate| !head.gates[gate].is_pool()) {
+        gates.retain(|&gate| !head.gates[gate].is_pool());
+    }
+    let mut seen = HashSet::default();
+    gates.retain(|&gate| seen.insert(&head.gates[gate].members));
+    gates
+}
+
+fn labelling(head: &Evaluation, plan: &ChannelPlan) -> Option<NextStep> {
+    let most = *plan.to_label.first()?;
+    let is_only_cell = plan.to_label.iter().all(|&gate| head.gates[gate].members == head.gates[most].members);
+    Some(NextStep::Label { cases: plan.labels, most, is_only_cell, can_clear: plan.can_clear })
+}

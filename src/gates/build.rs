@@ -1,0 +1,86 @@
+//! A gate for each rule of each cell, and one for each pool.
+
+use std::collections::BTreeMap;
+
+use index_vec::IndexVec;
+
+use super::{Evaluation, Evidence, Gate, Role, Status, label};
+use crate::cell::Cell;
+use crate::ids::{CellId, GateId, RuleId};
+use crate::policy::Kind;
+use crate::problem::{Problem, Result};
+
+/// A pool's label names no more members than this.
+const MEMBERS_NAMED: usize = 3;
+
+pub fn gates(of: &Evaluation) -> Result<IndexVec<GateId, Gate>> {
+    let mut gates = Vec::new();
+    let mut pools = BTreeMap::<(RuleId, Cell), Vec<CellId>>::new();
+    for (cell, rules) in of.assignment.iter_enumerated() {
+        for &id in rules {
+            let rule = &of.policy.rules[id];
+            let role = if rule.pool.is_empty() { Role::Cell } else { Role::Member };
+            if role == Role::Member {
+                pools.entry((id, of.policy.pool_cell(rule, &of.grid.cells[cell].cell))).or_default().push(cell);
+            }
+            gates.push(cell_gate(of, id, cell, role));
+        }
+    }
+    for ((rule, cell), members) in pools {
+        gates.push(pool_gate(of, rule, cell, members)?);
+    }
+    gates.sort_by_cached_key(|gate| {
+        (of.measure(gate).kind, of.measure(gate).outcome.clone(), gate.members[0], gate.role)
+    });
+    Ok(gates.into())
+}
+
+fn cell_gate(of: &Evaluation, rule: RuleId, cell: CellId, role: Role) -> Gate {
+    let measure = of.policy.rules[rule].measure;
+    let evidence = match of.policy.measures[measure].question.checked_by {
+        Some(_) => Evidence::Judged(of.judged_counts(cell, measure)),
+        None => Evidence::Cell(of.counts(cell, measure)),
+    };
+    decided(of, rule, role, of.grid.cells[cell].cell.clone(), vec![cell], evidence)
+}
+
+fn pool_gate(of: &Evaluation, rule: RuleId, cell: Cell, mut members: Vec<CellId>) -> Result<Gate> {
+    let measure = of.policy.rules[rule].measure;
+    let merged = merged_values(of, &cell, &members);
+    let counts = |member: &CellId| of.counts(*member, measure);
+    let evidence = match (of.policy.measures[measure].kind, &of.traffic) {
+        (Kind::Threshold, Some(traffic)) => {
+            // Members with no traffic have no weight, and come last.
+            members.sort_by_key(|&member| traffic[member] == 0.0);
+            let total: f64 = members.iter().map(|&member| traffic[member]).sum();
+            if total == 0.0 {
+                let message = format!("the pool {} has no traffic to weigh its cells by", label(&cell, Some(&merged)));
+                let problem =
+                    Problem::blended(message).help("add its cells to the traffic file, or gate them without `pool`");
+                return Err(of.policy.document.place(problem, of.policy.rules[rule].span));
+            }
+            let busy = members.iter().filter(|&&member| traffic[member] > 0.0);
+            Evidence::Weighted(busy.map(|member| (traffic[*member] / total, counts(member))).collect())
+        }
+        _ => Evidence::Pool(members.iter().map(counts).collect()),
+    };
+    Ok(Gate { merged: Some(merged), ..decided(of, rule, Role::Pool, cell, members, evidence) })
+}
+
+fn merged_values(of: &Evaluation, pool: &Cell, members: &[CellId]) -> String {
+    let own_values = |member: &CellId| of.grid.cells[*member].cell.only(|name| pool.get(name).is_none()).to_string();
+    let named = if members.len() <= MEMBERS_NAMED { members.len() } else { MEMBERS_NAMED - 1 };
+    let rest = (named < members.len()).then(|| format!("{} more", members.len() - named));
+    members[..named].iter().map(own_values).chain(rest).collect::<Vec<_>>().join(" + ")
+}
+
+fn decided(of: &Evaluation, rule: RuleId, role: Role, cell: Cell, members: Vec<CellId>, evidence: Evidence) -> Gate {
+    let policy = &of.policy;
+    let measure = policy.rules[rule].measure;
+    let standard = policy.standard(&policy.rules[rule]);
+    let status = standard.map_or(Status::Ungated, |standard| standard.status_as(role, &evidence));
+    let needs =
+        standard.filter(|_| status.is_undecided()).map(|standard| standard.needs(&evidence)).unwrap_or_default();
+    let estimate = evidence.estimate(policy.measures[measure].kind, policy.bounds, policy.confidence);
+    Gate { rule, measure, role, cell, members, merged: None, standard, evidence, estimate, status, needs }
+}

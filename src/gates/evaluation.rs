@@ -1,0 +1,159 @@
+//! A policy applied to a tally, and the ways to look things up in that.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use index_vec::{IndexVec, index_vec};
+use jiff::civil::Date;
+
+use super::{Gate, blend, build};
+use crate::ids::{CellId, GateId, MeasureId, SeenCellId};
+use crate::policy::{Assignment, Grid, Measure, Policy, Rule, coverage, has_red_line};
+use crate::problem::{Problems, Result};
+use crate::tally::{CellTally, Counts, CutTally, JudgedCounts, Summary, Tally};
+use crate::text::same;
+
+/// A cell's value in each stratum.
+type Values = Vec<Arc<str>>;
+
+/// The rows of a traffic file: a cell, and its number of conversations.
+pub type Traffic = Vec<(Values, f64)>;
+
+#[derive(Debug)]
+pub struct Evaluation {
+    pub policy: Policy,
+    pub tally: Tally,
+    pub grid: Grid,
+    /// The rules that apply today.
+    pub assignment: Assignment,
+    /// The conversations in the traffic file.
+    pub traffic: Option<IndexVec<CellId, f64>>,
+    /// Red lines first, then by outcome and cell; a pool comes before its members.
+    pub gates: IndexVec<GateId, Gate>,
+    pub channels: Vec<Arc<str>>,
+    tallied: IndexVec<CellId, Option<SeenCellId>>,
+}
+
+impl Evaluation {
+    pub fn new(policy: Policy, tally: Tally, traffic: Option<Traffic>, today: Date) -> Result<Self, Problems> {
+        let mut evaluation = Self::without_gates(policy, tally, traffic, &[])?;
+        evaluation.assignment = coverage::check(&evaluation.policy, &evaluation.grid, today)?;
+        evaluation.gates = build::gates(&evaluation)?;
+        evaluation.gates.iter().try_for_each(|gate| blend::refuse(&evaluation, gate))?;
+        Ok(evaluation)
+    }
+
+    /// The gates that a policy would have over `cells`, with no evidence. This is all there is of a base without results.
+    pub fn without_results(policy: Policy, cells: &[Values], traffic: Option<Traffic>, today: Date) -> Result<Self> {
+        let mut evaluation = Self::without_gates(policy, Tally::default(), traffic, cells)?;
+        evaluation.assignment = evaluation.grid.assign(&evaluation.policy, today);
+        evaluation.gates = build::gates(&evaluation)?;
+        Ok(evaluation)
+    }
+
+    fn without_gates(policy: Policy, tally: Tally, traffic: Option<Traffic>, more_cells: &[Values]) -> Result<Self> {
+        let with_rows: IndexVec<SeenCellId, Values> = tally.cells.iter().map(|own| own.cell.values()).collect();
+        let in_traffic = |is_busy: bool| {
+            let rows = traffic.iter().flatten().filter(move |(_, count)| (*count > 0.0) == is_busy);
+            rows.map(|(values, _)| values)
+        };
+        let occupied: Vec<_> = with_rows.iter().chain(in_traffic(true)).map(Vec::as_slice).collect();
+        let only_named: Vec<_> = in_traffic(false).chain(more_cells).map(Vec::as_slice).collect();
+        let grid = Grid::new(&policy, &occupied, &only_named)?;
+
+        let mut tallied = index_vec![None; grid.cells.len()];
+        for (seen, values) in with_rows.iter_enumerated() {
+            if let Some(cell) = grid.find(values) {
+                tallied[cell] = Some(seen);
+            }
+        }
+        Ok(Evaluation {
+            traffic: traffic.map(|rows| conversations_by_cell(&rows, &grid)),
+            channels: grid.channels(&policy),
+            assignment: IndexVec::new(),
+            gates: IndexVec::new(),
+            policy,
+            tally,
+            grid,
+            tallied,
+        })
+    }
+
+    /// None if the cell has no rows.
+    pub fn cell_tally(&self, cell: CellId) -> Option<&CellTally> {
+        Some(&self.tally.cells[self.tallied[cell]?])
+    }
+
+    pub fn counts(&self, cell: CellId, measure: MeasureId) -> Counts {
+        self.cell_tally(cell).map(|cell| cell.measures[measure].counts()).unwrap_or_default()
+    }
+
+    pub fn judged_counts(&self, cell: CellId, measure: MeasureId) -> JudgedCounts {
+        match self.cell_tally(cell).map(|cell| cell.measures[measure]) {
+            Some(Summary::Judged(judged)) => judged,
+            _ => JudgedCounts::default(),
+        }
+    }
+
+    pub fn rules_of(&self, cell: CellId) -> impl Iterator<Item = &Rule> {
+        self.assignment[cell].iter().map(|&rule| &self.policy.rules[rule])
+    }
+
+    pub fn rule_on(&self, cell: CellId, measure: MeasureId) -> Option<&Rule> {
+        self.rules_of(cell).find(|rule| rule.measure == measure)
+    }
+
+    pub fn has_red_line(&self, cell: CellId) -> bool {
+        has_red_line(&self.policy, &self.assignment[cell])
+    }
+
+    /// A cell's cases that have a label for one of its rules' outcomes.
+    pub fn scored_cases(&self, cell: CellId) -> u64 {
+        self.rules_of(cell).map(|rule| self.counts(cell, rule.measure).cases).max().unwrap_or(0)
+    }
+
+    /// The cases of `cells` with a scored row since their channel's `since`.
+    pub fn fresh_cases(&self, cells: &[CellId]) -> u64 {
+        cells.iter().filter_map(|&cell| self.cell_tally(cell)).map(|cell| cell.fresh).sum()
+    }
+
+    pub fn measure(&self, gate: &Gate) -> &Measure {
+        &self.policy.measures[gate.measure]
+    }
+
+    pub fn rule(&self, gate: &Gate) -> &Rule {
+        &self.policy.rules[gate.rule]
+    }
+
+    pub fn channel_of<'a>(&self, gate: &'a Gate) -> &'a str {
+        self.policy.channel_of(&gate.cell)
+    }
+
+    pub fn gates_in(&self, channel: &str) -> impl Iterator<Item = &Gate> {
+        self.gates.iter().filter(move |gate| same(self.channel_of(gate), channel))
+    }
+
+    /// Each channel with its cells.
+    pub fn cells_by_channel(&self) -> Vec<(&Arc<str>, Vec<CellId>)> {
+        let mut cells = HashMap::<&str, Vec<CellId>>::default();
+        for (id, own) in self.grid.cells.iter_enumerated() {
+            cells.entry(self.policy.channel_of(&own.cell)).or_default().push(id);
+        }
+        self.channels.iter().map(|channel| (channel, cells.remove(&**channel).unwrap_or_default())).collect()
+    }
+
+    /// What the cuts dropped from a gate's cells.
+    pub fn cuts(&self, gate: &Gate) -> impl Iterator<Item = &CutTally> {
+        gate.members.iter().filter_map(|&cell| self.cell_tally(cell)).flat_map(|cell| &cell.cuts)
+    }
+}
+
+fn conversations_by_cell(traffic: &Traffic, grid: &Grid) -> IndexVec<CellId, f64> {
+    let mut conversations = index_vec![0.0; grid.cells.len()];
+    for (values, count) in traffic {
+        if let Some(cell) = grid.find(values) {
+            conversations[cell] += count;
+        }
+    }
+    conversations
+}
