@@ -75,7 +75,23 @@ def ticket_triage() -> None:
     write_csv("ticket-triage/traffic.csv", "queue,count", [[queue, str(own[2])] for queue, own in TRIAGE.items()])
 
 
+def small_team() -> None:
+    """The run on main, and the one after a prompt change that breaks seven refund cases."""
+    categories = ["billing", "login", "refunds", "shipping", "sizes"]
+    failing = {"before": {3, 11, 26, 48, 59, 73, 84}, "results": {3, 11, 26, 48, 59, 73, 2, 7, 12, 17, 22, 27, 32}}
+    for name, failures in failing.items():
+        rows = []
+        for case in range(100):
+            category = categories[case % 5]
+            why = "Promised a refund without checking the order" if category == "refunds" else "Missed the question"
+            tags = "golden" if case >= 90 else ""
+            rows.append([f"{category}-{case // 5 + 1:02}", category, tags, word(case not in failures)])
+            rows[-1].append(why if case in failures else "")
+        write_csv(f"small-team/{name}.csv", "id,category,tags,correct,reason", rows)
+
+
 if __name__ == "__main__":
     support_agent()
     hidden_channel()
     ticket_triage()
+    small_team()

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
-use crate::compare::{Base, Revision, Tallies};
+use crate::compare::{Base, BaseChoice, Revision, Tallies};
 use crate::findings::{self, Facts};
 use crate::gates::Evaluation;
 use crate::input::{Folder, Input, tidy};
@@ -12,14 +12,14 @@ use crate::loading::{self, references};
 use crate::policy::{Document, Policy};
 use crate::problem::Problems;
 use crate::report::Report;
+use crate::runs::lock::Lock;
 use crate::tally::{Keep, Order, Tally};
 
 /// What to check, and against what.
 #[derive(Clone, Debug)]
 pub struct Check {
     pub(crate) policy: PathBuf,
-    pub(crate) base: Option<Revision>,
-    pub(crate) base_results: Option<String>,
+    pub(crate) base: BaseChoice,
     pub(crate) strict: bool,
     pub(crate) now: Timestamp,
 }
@@ -34,15 +34,23 @@ impl Check {
         let folder = self.folder();
         let policy = self.load()?;
         let today = policy.day_of(self.now);
-        let base = Base::open(&policy, &self.policy, self.base.as_ref(), self.base_results.as_deref(), self.now)?;
+        let base = Base::open(&policy, &self.policy, &self.base, self.now)?;
 
         let results = policy.results.input(&folder)?;
+        let stamp = Lock::read(&folder)?.check(&policy, &self.policy_file(), &folder, &results.sources)?;
         let tallies = Tallies::read(&policy, &results, &base)?;
         let head = loading::evaluate(policy, tallies.head, &folder, today)?;
-        let compared = base.compare(&head, tallies.base, today)?;
+        let compared = base.compare(&head, tallies.base, &stamp, today)?;
 
-        let facts = Facts { head: &head, compared: &compared, base_commit: base.commit(), today, strict: self.strict };
-        let ruling = findings::judge(&facts);
+        let facts = Facts {
+            head: &head,
+            compared: &compared,
+            base_commit: base.commit(),
+            stamp: &stamp,
+            today,
+            strict: self.strict,
+        };
+        let ruling = findings::judge(&facts)?;
         // References are read once everything is decided, so they cannot take part.
         let references = references::score_all(&head.policy, &folder);
         Ok(Report::new(&facts, &ruling, &references))
@@ -50,17 +58,17 @@ impl Check {
 
     /// A check of the policy at `policy`, as of now and with no base.
     pub fn new(policy: impl Into<PathBuf>) -> Self {
-        Self { policy: policy.into(), base: None, base_results: None, strict: false, now: Timestamp::now() }
+        Self { policy: policy.into(), base: BaseChoice::default(), strict: false, now: Timestamp::now() }
     }
 
     /// Judges the change since the merge base of `revision` and HEAD.
     pub fn against(self, revision: impl Into<String>) -> Self {
-        Self { base: Some(Revision::MergeBaseWith(revision.into())), ..self }
+        Self { base: BaseChoice { revision: Some(Revision::MergeBaseWith(revision.into())), ..self.base }, ..self }
     }
 
     /// Takes the base's results from the files that `glob` names.
     pub fn with_base_results(self, glob: impl Into<String>) -> Self {
-        Self { base_results: Some(glob.into()), ..self }
+        Self { base: BaseChoice { results: Some(glob.into()), ..self.base }, ..self }
     }
 
     /// For a release: no failed gate is exempt, and a hold does not pass.
@@ -75,6 +83,11 @@ impl Check {
 
     pub(crate) fn policy_name(&self) -> String {
         tidy(&self.policy.to_string_lossy())
+    }
+
+    /// The policy's name within its folder.
+    pub(crate) fn policy_file(&self) -> String {
+        self.policy.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
     /// The folder that the policy's paths are relative to.

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::commands::{self, ListingArgs, PolicyArgs, audit, check, init, plan, sample, split, validate};
+use crate::commands::{self, ListingArgs, PolicyArgs, audit, check, init, plan, sample, save, split, stamp, validate};
 use crate::{github, output};
 
 const EXIT_CODES: &str = "Exit codes: 0 pass, or a hold that may merge; 1 something blocks; 2 error; 3 not proved yet.";
@@ -28,6 +28,10 @@ enum Command {
     Split(split::SplitArgs),
     /// Write a policy and a workflow from a results file
     Init(init::InitArgs),
+    /// Keep results that are not committed with HEAD, as a git note, for later changes to be compared with
+    Save(PolicyArgs),
+    /// After the evals: record the covered files in evalgate.lock, so that a later edit is noticed
+    Stamp(PolicyArgs),
     /// Say what to label next, and where only fixing the agent helps
     Plan(ListingArgs),
     /// Draw the next batch to label from a traffic export
@@ -60,6 +64,8 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Check(args) => check::run(args),
         Command::Split(args) => split::run(args),
         Command::Init(args) => init::run(args),
+        Command::Save(args) => save::run(&args),
+        Command::Stamp(args) => stamp::run(&args),
         Command::Plan(args) => plan::run(&args),
         Command::Sample(args) => sample::run(args),
         Command::Audit(args) => audit::run(&args),

@@ -28,6 +28,7 @@ codes! {
     BlendedNumber = "blended-number",
     CannotRun = "cannot-run",
     GateFailed = "gate-failed",
+    MustPassFailed = "must-pass-failed",
     Regression = "regression",
     RampNotEarned = "ramp-not-earned",
     CanaryUnproved = "canary-unproved",
@@ -39,6 +40,7 @@ codes! {
     ClearanceLost = "clearance-lost",
     NewValue = "new-value",
     BaseUnreadable = "base-unreadable",
+    NoBaseline = "no-baseline",
     PossibleRegression = "possible-regression",
     ResultsImprovedAlone = "results-improved-alone",
     Unpaired = "unpaired",
@@ -75,6 +77,7 @@ impl Code {
                 | ClearanceLost
                 | NewValue
                 | BaseUnreadable
+                | NoBaseline
         )
     }
 }

@@ -46,6 +46,10 @@ impl CaseId {
         CaseId(xxhash_rust::xxh3::xxh3_64_with_seed(part, self.0))
     }
 
+    pub fn from_bits(bits: u64) -> CaseId {
+        CaseId(bits)
+    }
+
     #[inline]
     pub fn bits(self) -> u64 {
         self.0

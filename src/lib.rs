@@ -37,6 +37,8 @@ mod output;
 mod policy;
 mod problem;
 mod report;
+mod runs;
+mod saving;
 mod statistics;
 mod tally;
 mod text;

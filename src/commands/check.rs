@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::{PolicyArgs, overwriting};
 use crate::check::Check;
-use crate::compare::Revision;
+use crate::compare::{BaseChoice, Revision};
 use crate::output;
 use crate::report::Format;
 use crate::report::v1::VerdictName;
@@ -34,8 +34,7 @@ pub struct CheckArgs {
 
 pub fn run(args: CheckArgs) -> Result<u8> {
     let check = Check {
-        base: args.base.map(Revision::MergeBaseWith),
-        base_results: args.base_results,
+        base: BaseChoice { revision: args.base.map(Revision::MergeBaseWith), results: args.base_results, job: None },
         strict: args.strict,
         ..args.policy.check()
     };

@@ -270,7 +270,8 @@ impl<'a> Guesser<'a> {
         question: Question,
     ) -> Result<(Vec<Stratum>, Tally), Problems> {
         let repeats = if self.hints.every_repeat { Repeats::All } else { Repeats::Mean };
-        let results = Results { id, repeats, ..Results::of_files(Vec::new()) };
+        let time = self.time().unwrap_or("time").to_owned();
+        let results = Results { id, repeats, time, ..Results::of_files(Vec::new()) };
         let measures = [Measure::correct(question)];
         let tally_by =
             |strata: &[Stratum]| Tally::of(self.input, Order::totals(Scheme::plain(&results, strata, &measures)));

@@ -8,7 +8,9 @@ pub mod init;
 mod overwriting;
 pub mod plan;
 pub mod sample;
+pub mod save;
 pub mod split;
+pub mod stamp;
 pub mod validate;
 
 pub use arguments::{ListingArgs, PolicyArgs};

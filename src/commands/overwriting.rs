@@ -21,9 +21,11 @@ pub fn refuse_input(path: &Path, check: &Check, report: &Report) -> Result<()> {
     // `covers: ["**"]` takes in the last report too.
     let covers = policy.iter().flat_map(|policy| policy.results.covers.iter().flatten()).filter(|_| !is_a_report(path));
     inputs.extend(covers.flat_map(|glob| folder.matching(glob).unwrap_or_default()).filter(|source| source.size() > 0));
+    inputs.extend(folder.matching(crate::runs::lock::FILE_NAME).unwrap_or_default());
     inputs.extend(
         check
-            .base_results
+            .base
+            .results
             .iter()
             .flat_map(|glob| Folder::find_arguments(std::slice::from_ref(glob)).unwrap_or_default()),
     );

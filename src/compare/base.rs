@@ -7,16 +7,21 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 
 use super::covers::Covered;
+use super::earlier::{Earlier, committed_results};
 use super::matching::{Matching, same_stratum};
-use super::tallies::BaseTally;
+use super::tallies::{BaseRuns, BaseTally, PastRun};
 use super::{BaseResults, Change, Compared, Pairing, base_policy, edits};
 use crate::gates::Evaluation;
 use crate::git::{Git, Snapshot};
-use crate::input::{Folder, Input, Source, Tree, each_once};
+use crate::ids::{CellId, MeasureId};
+use crate::input::{Folder, Input, Source, Tree};
 use crate::loading;
 use crate::observe::Circumstances;
 use crate::policy::Policy;
 use crate::problem::{Problems, Result};
+use crate::runs::RunName;
+use crate::runs::lock::{self, Lock, Stamp};
+use crate::tally::Counts;
 
 /// What to compare with.
 #[derive(Clone, Debug)]
@@ -27,14 +32,27 @@ pub enum Revision {
     Commit(String),
 }
 
+/// What the caller says about the base.
+#[derive(Clone, Debug, Default)]
+pub struct BaseChoice {
+    pub revision: Option<Revision>,
+    /// A glob of its results.
+    pub results: Option<String>,
+    /// Tells apart the saved runs of jobs that gate the same policy.
+    pub job: Option<String>,
+}
+
 /// The base, as far as it can be read before any results are.
 pub struct Base {
     /// None with no `--base`. Then the base's files are in the head's folder.
     snapshot: Option<Snapshot>,
     folder: Folder,
     policy: BasePolicy,
-    /// The paths of the two policies, from the root.
+    /// The paths of the two policies and their locks, from the root.
     policy_files: Vec<String>,
+    /// What the base's runs are saved as.
+    run_name: RunName,
+    now: Timestamp,
     /// Results that are not committed.
     given_results: Option<Vec<Source>>,
 }
@@ -46,22 +64,19 @@ enum BasePolicy {
 }
 
 impl Base {
-    /// `path` is where the policy `head` is, and `results` a glob of the base's results.
-    pub fn open(
-        head: &Policy,
-        path: &Path,
-        revision: Option<&Revision>,
-        results: Option<&str>,
-        now: Timestamp,
-    ) -> Result<Self> {
+    /// `path` is where the policy `head` is.
+    pub fn open(head: &Policy, path: &Path, choice: &BaseChoice, now: Timestamp) -> Result<Self> {
+        let results = choice.results.as_deref();
         let mut base = Self {
             snapshot: None,
             folder: Folder::of(path),
             policy: BasePolicy::None,
             policy_files: Vec::new(),
+            run_name: RunName { policy: String::new(), job: choice.job.clone() },
+            now,
             given_results: results.map(|glob| Folder::find_arguments(&[glob.to_owned()])).transpose()?,
         };
-        match revision {
+        match &choice.revision {
             Some(revision) => base.read_commit(revision, head, path, now)?,
             None if results.is_some() => base.policy = BasePolicy::Read(head.clone().into()),
             None => {}
@@ -79,7 +94,10 @@ impl Base {
         let own_path = format!("{}{}", snapshot.folder, path.file_name().unwrap_or_default().display());
         let Some(found) = base_policy::find(snapshot, &own_path, &head.document)? else { return Ok(()) };
         snapshot.folder = found.folder().to_owned();
-        self.policy_files = vec![own_path, found.path];
+        let [own_lock, base_lock] =
+            [&snapshot.git().prefix, &snapshot.folder].map(|folder| format!("{folder}{}", lock::FILE_NAME));
+        self.run_name.policy = found.path.clone();
+        self.policy_files = vec![own_path, found.path, own_lock, base_lock];
         let text = found.document.as_ref().map(|document| document.text.clone()).unwrap_or_default();
         self.policy = match found.document.map_err(Problems::from).and_then(|document| Policy::load(document, now)) {
             Ok(policy) => BasePolicy::Read(policy.into()),
@@ -106,16 +124,25 @@ impl Base {
 
     /// The results that the base's `policy` names. None if there are none at all.
     pub(super) fn input(&self, policy: &Policy) -> Result<Option<Input>> {
-        let committed = || {
-            let found: Result<Vec<_>> = policy.results.files.iter().map(|glob| self.tree().matching(glob)).collect();
-            found.map(|found| each_once(found.concat()))
-        };
-        let sources = self.given_results.clone().map_or_else(committed, Ok)?;
-        (!sources.is_empty()).then(|| policy.results.input_from(sources, self.tree())).transpose()
+        match &self.given_results {
+            Some(sources) => policy.results.input_from(sources.clone(), self.tree()).map(Some),
+            None => committed_results(policy, self.tree()),
+        }
+    }
+
+    /// None with no commit for a base, or no policy in it.
+    pub(super) fn earlier(&self) -> Option<Earlier<'_>> {
+        Some(Earlier { base: self.snapshot.as_ref()?, policy: self.policy()?, name: &self.run_name, now: self.now })
+    }
+
+    /// A lock that cannot be read was still one.
+    fn has_lock(&self) -> bool {
+        let policy_file = self.run_name.policy.rsplit('/').next().unwrap_or_default();
+        self.snapshot.as_ref().is_some_and(|snapshot| Lock::read(snapshot).map_or(true, |lock| lock.has(policy_file)))
     }
 
     /// A mistake of the base's is not an error: it is what the comparison found.
-    pub fn compare(&self, head: &Evaluation, tally: BaseTally, today: Date) -> Result<Compared> {
+    pub fn compare(&self, head: &Evaluation, mut tally: BaseTally, stamp: &Stamp, today: Date) -> Result<Compared> {
         let policy = match &self.policy {
             BasePolicy::None if self.snapshot.is_some() => return Ok(Compared::FirstAdoption),
             BasePolicy::None => return Ok(Compared::NoBase),
@@ -124,7 +151,7 @@ impl Base {
             }
             BasePolicy::Read(policy) => policy,
         };
-        let (base, results) = match self.evaluate(policy, tally, head, today) {
+        let (base, results) = match self.evaluate(policy, &mut tally, head, today) {
             Ok(evaluated) => evaluated,
             Err(problem) => {
                 return Ok(Compared::Unreadable { why: problem.into(), policy_text: policy.document.text.clone() });
@@ -132,8 +159,18 @@ impl Base {
         };
         let covered =
             self.snapshot.as_ref().map(|snapshot| Covered::of(snapshot, policy, &head.policy, &self.policy_files));
+        let runs = match tally {
+            BaseTally::Read(runs) if matches!(results, BaseResults::Unchanged | BaseResults::Different) => *runs,
+            _ => BaseRuns::default(),
+        };
+        let matching = Matching::new(&base, head, &runs.own.renamed_values);
         let mut change = Change {
-            matching: Matching::new(&base, head),
+            past_counts: runs.past.iter().rev().map(|past| counts_in_head_cells(past, &matching)).collect(),
+            matching,
+            saved_at: runs.saved_at,
+            renamed_ids: runs.own.renamed_ids,
+            renamed_values: runs.own.renamed_values,
+            removes_the_lock: *stamp == Stamp::None && self.has_lock(),
             covered: covered.transpose()?.unwrap_or_default(),
             new_cuts: Circumstances::of(&head.policy, Some(policy)).new_cuts,
             only_adds_files: self.only_adds_files(&base, head),
@@ -142,7 +179,7 @@ impl Base {
             base,
             results,
         };
-        change.pairing = Pairing::of(&change, head);
+        change.pairing = Pairing::of(&change, head, &runs.past);
         change.edits = edits::all(&change, head, today);
         Ok(Compared::Change(change.into()))
     }
@@ -151,17 +188,20 @@ impl Base {
     fn evaluate(
         &self,
         policy: &Policy,
-        tally: BaseTally,
+        tally: &mut BaseTally,
         head: &Evaluation,
         today: Date,
     ) -> Result<(Evaluation, BaseResults)> {
         let results = match tally {
             BaseTally::Missing => BaseResults::Missing,
-            BaseTally::Unreadable(why) => BaseResults::Unreadable(why),
-            BaseTally::Read { tally, is_unchanged } => {
-                match loading::evaluate(policy.clone(), *tally, self.tree(), today) {
+            BaseTally::Unreadable(why) => BaseResults::Unreadable(why.clone()),
+            BaseTally::Read(runs) => {
+                match loading::evaluate(policy.clone(), std::mem::take(&mut runs.own.tally), self.tree(), today) {
                     Ok(base) => {
-                        return Ok((base, if is_unchanged { BaseResults::Unchanged } else { BaseResults::Different }));
+                        return Ok((
+                            base,
+                            if runs.is_unchanged { BaseResults::Unchanged } else { BaseResults::Different },
+                        ));
                     }
                     Err(why) => BaseResults::Unreadable(why),
                 }
@@ -181,6 +221,17 @@ impl Base {
             && reads_the_old_files
             && new_globs.all(takes_in_no_old_file)
     }
+}
+
+fn counts_in_head_cells(past: &PastRun, matching: &Matching) -> foldhash::HashMap<(MeasureId, CellId), Counts> {
+    let mut counts = foldhash::HashMap::default();
+    for own in &past.run.tally.cells {
+        let Some((cell, _)) = matching.place_of_past(&own.cell, &past.run.renamed_values) else { continue };
+        for (summary, measure) in own.measures.iter().zip(&matching.measures) {
+            counts.extend(measure.map(|measure| ((measure, cell), summary.counts())));
+        }
+    }
+    counts
 }
 
 /// Cells that between them name every value that the base's strata can be assumed to have had: the head's, and those in

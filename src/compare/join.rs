@@ -3,8 +3,9 @@
 use index_vec::IndexVec;
 
 use super::matching::SharedCellId;
+use crate::cell::Cell;
+use crate::gates::Evaluation;
 use crate::ids::{CaseId, CellId, MeasureId, SeenCellId};
-use crate::policy::Grid;
 use crate::tally::{Case, Shard, Tally, Verdicts};
 use crate::threads;
 
@@ -18,10 +19,13 @@ pub struct CaseTable<'a> {
 }
 
 impl<'a> CaseTable<'a> {
-    /// Cases in a cell that `grid` does not have take no part.
-    pub fn new(tally: &'a Tally, grid: &Grid, shared: &IndexVec<CellId, SharedCellId>) -> Self {
-        let places = tally.cells.iter().map(|own| grid.find(&own.cell.values()).map(|cell| (cell, shared[cell])));
-        Self { tally, places: places.collect() }
+    /// Cases in a cell that has no `place` take no part.
+    pub fn new(tally: &'a Tally, place: impl Fn(&Cell) -> Option<(CellId, SharedCellId)>) -> Self {
+        Self { tally, places: tally.cells.iter().map(|own| place(&own.cell)).collect() }
+    }
+
+    pub fn of_side(side: &'a Evaluation, shared: &IndexVec<CellId, SharedCellId>) -> Self {
+        Self::new(&side.tally, |cell| side.grid.find(&cell.values()).map(|cell| (cell, shared[cell])))
     }
 }
 

@@ -3,11 +3,12 @@
 use foldhash::HashMap;
 use index_vec::{IndexVec, index_vec};
 
+use super::renames::{ValueRename, current_value};
 use crate::cell::Cell;
 use crate::gates::{Evaluation, Gate, Status};
 use crate::ids::{CellId, GateId, MeasureId};
 use crate::policy::{Measure, Policy, Stratum};
-use crate::text::{fold, loose};
+use crate::text::loose;
 
 index_vec::define_index_type! {
     /// Stands for a cell's values in the strata that both sides have. Cases pair only within one of these.
@@ -23,6 +24,10 @@ pub struct Matching {
     pub shared_of_base: IndexVec<CellId, SharedCellId>,
     pub shared_of_head: IndexVec<CellId, SharedCellId>,
     base_cells: IndexVec<SharedCellId, Vec<CellId>>,
+    head_cells: IndexVec<SharedCellId, Vec<CellId>>,
+    /// The places, among the base's strata, of those that both sides have.
+    shared_strata: Vec<usize>,
+    numbers: HashMap<Vec<String>, SharedCellId>,
     /// The head's gates on each measure that take in each cell.
     head_gates: HashMap<(MeasureId, CellId), Vec<GateId>>,
     /// For each of the head's gates, the same gate at the base.
@@ -44,8 +49,12 @@ fn same_measure(measure: &Measure, head: &Policy) -> Option<MeasureId> {
     head.measures.position(|own| own.is(measure.kind, &measure.outcome)).or_else(|| head.measures.position(reads_alike))
 }
 
+fn shared_values(cell: &Cell, strata: &[usize], renames: &[ValueRename]) -> Vec<String> {
+    strata.iter().map(|&stratum| current_value(renames, stratum, &cell.0[stratum].1)).collect()
+}
+
 impl Matching {
-    pub fn new(base: &Evaluation, head: &Evaluation) -> Self {
+    pub fn new(base: &Evaluation, head: &Evaluation, renames: &[ValueRename]) -> Self {
         let in_both = |(index, stratum)| Some((index, same_stratum(stratum, &head.policy)?));
         let (in_base, in_head): (Vec<usize>, Vec<usize>) =
             base.policy.strata.iter().enumerate().filter_map(in_both).unzip();
@@ -53,19 +62,31 @@ impl Matching {
         let has_gained_a_stratum = in_head.len() < head.policy.strata.len();
 
         let mut numbers = HashMap::<Vec<String>, SharedCellId>::default();
-        let mut number_of = |cell: &Cell, strata: &[usize]| {
+        let mut number_of = |values: Vec<String>| {
             let next = SharedCellId::new(numbers.len());
-            *numbers.entry(strata.iter().map(|&stratum| fold(&cell.0[stratum].1)).collect()).or_insert(next)
+            *numbers.entry(values).or_insert(next)
         };
         let mut matching = Self {
             measures: base.policy.measures.iter().map(|measure| same_measure(measure, &head.policy)).collect(),
-            shared_of_base: base.grid.cells.iter().map(|own| number_of(&own.cell, &in_base)).collect(),
-            shared_of_head: head.grid.cells.iter().map(|own| number_of(&own.cell, &in_head)).collect(),
+            shared_of_base: base
+                .grid
+                .cells
+                .iter()
+                .map(|own| number_of(shared_values(&own.cell, &in_base, renames)))
+                .collect(),
+            shared_of_head: head
+                .grid
+                .cells
+                .iter()
+                .map(|own| number_of(shared_values(&own.cell, &in_head, &[])))
+                .collect(),
             base_gates: index_vec![None; head.gates.len()],
             split_from_a_failure: index_vec![false; head.gates.len()],
             ..Self::default()
         };
         matching.match_cells(numbers.len(), has_lost_a_stratum);
+        matching.numbers = numbers;
+        matching.shared_strata = in_base;
         for (id, gate) in head.gates.iter_enumerated() {
             gate.members.iter().for_each(|&cell| matching.head_gates.entry((gate.measure, cell)).or_default().push(id));
         }
@@ -90,6 +111,13 @@ impl Matching {
         }
         self.base_cells = by_shared(&self.shared_of_base);
         self.cells = self.shared_of_base.iter().map(|&shared| head_cells[shared].clone()).collect();
+        self.head_cells = head_cells;
+    }
+
+    /// Where a past run's cell is at the head. The run was read with the base's strata.
+    pub fn place_of_past(&self, cell: &Cell, renames: &[ValueRename]) -> Option<(CellId, SharedCellId)> {
+        let shared = *self.numbers.get(&shared_values(cell, &self.shared_strata, renames))?;
+        Some((*self.head_cells[shared].first()?, shared))
     }
 
     fn match_gates(&mut self, base: &Evaluation, head: &Evaluation) {

@@ -3,24 +3,31 @@
 mod base;
 mod base_policy;
 mod covers;
+mod earlier;
 mod edits;
 mod join;
 mod matching;
 mod pairing;
+mod records;
 mod relabelling;
+mod renames;
 mod tallies;
 
-pub use base::{Base, Revision};
+pub use base::{Base, BaseChoice, Revision};
+pub use covers::Covered;
 pub use edits::{Alteration, Direction, Edit, Moved, ReadSetting, RuleName};
 pub use matching::same_stratum;
-pub use pairing::{Named, Pairing, Shift};
+pub use pairing::{CountedIds, Pairing, Shift};
+pub use records::{CellHistory, MovedCase};
+pub use renames::ValueRename;
 pub use tallies::Tallies;
 
+use foldhash::HashMap;
+
 use crate::gates::{Evaluation, Gate, Status};
-use crate::ids::{CutId, GateId};
+use crate::ids::{CellId, CutId, GateId, MeasureId};
 use crate::problem::Problems;
-use crate::tally::CutTally;
-use covers::Covered;
+use crate::tally::{Counts, CutTally};
 use matching::Matching;
 
 /// What a base turned out to be.
@@ -43,6 +50,13 @@ pub struct Change {
     /// None if there are no results to pair, or no ids.
     pub pairing: Option<Pairing>,
     pub covered: Covered,
+    /// The commit whose saved run stands in for the base's results.
+    pub saved_at: Option<String>,
+    pub renamed_ids: u64,
+    pub renamed_values: Vec<ValueRename>,
+    /// Each past run's counts in the head's cells, oldest first.
+    past_counts: Vec<HashMap<(MeasureId, CellId), Counts>>,
+    pub removes_the_lock: bool,
     /// The head's cuts that the base does not have.
     pub new_cuts: Vec<CutId>,
     /// The head reads the base's files, and besides them only files that the change brings.
@@ -98,6 +112,13 @@ impl Change {
         let mut heirs = self.matching.successors(before);
         heirs.retain(|&gate| head.gates[gate].is_pool() == before.is_pool());
         heirs
+    }
+
+    /// The counts of one of the head's gates in each past run, oldest first.
+    pub fn past_counts_of<'a>(&'a self, gate: &'a Gate) -> impl Iterator<Item = Counts> + 'a {
+        self.past_counts
+            .iter()
+            .map(|run| gate.members.iter().filter_map(|&cell| run.get(&(gate.measure, cell))).copied().sum())
     }
 
     /// How the paired cases of one of the head's gates have moved.

@@ -6,6 +6,8 @@ use index_vec::{IndexVec, index_vec};
 
 use super::Change;
 use super::join::{CaseTable, JoinedCase, join};
+use super::records::{CaseCounts, CellHistory, MovedCase, Record};
+use super::tallies::PastRun;
 use crate::gates::Evaluation;
 use crate::ids::{CellId, MeasureId};
 use crate::policy::Repeats;
@@ -14,25 +16,24 @@ use crate::tally::{Fixed, Verdicts};
 /// Reports name no more cases than this for one finding.
 pub const IDS_SHOWN: usize = 20;
 
+/// Reports list no more cases than this that moved.
+const MOVES_LISTED: usize = 2_000;
+
 /// Some cases: how many, and the first ids in order.
 #[derive(Clone, Debug, Default)]
-pub struct Named {
+pub struct CountedIds {
     pub count: u64,
     pub ids: BTreeSet<Box<str>>,
 }
 
-impl Named {
-    fn add(&mut self, id: Option<&str>) {
+impl CountedIds {
+    pub fn add(&mut self, id: Option<Box<str>>) {
         self.count += 1;
-        let is_among_the_first =
-            |id: &&str| self.ids.len() < IDS_SHOWN || self.ids.last().is_some_and(|last| *id < &**last);
-        if let Some(id) = id.filter(is_among_the_first) {
-            self.ids.insert(id.into());
-            self.trim();
-        }
+        self.ids.extend(id);
+        self.trim();
     }
 
-    fn merge(&mut self, other: &Named) {
+    pub fn merge(&mut self, other: &CountedIds) {
         self.count += other.count;
         self.ids.extend(other.ids.iter().cloned());
         self.trim();
@@ -51,7 +52,7 @@ pub struct Shift {
     pub pairs: u64,
     pub worse: Fixed,
     pub better: Fixed,
-    pub broken: Named,
+    pub broken: CountedIds,
     pub mended: u64,
     /// The part of `better` that a new fix cut accounts for.
     pub better_by_a_cut: Fixed,
@@ -84,7 +85,7 @@ impl<'a> std::iter::Sum<&'a Shift> for Shift {
 pub struct Loss {
     pub cases: u64,
     /// Those that had a bad row.
-    pub failing: Named,
+    pub failing: CountedIds,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -93,37 +94,74 @@ pub struct Pairing {
     pub shifts: IndexVec<MeasureId, IndexVec<CellId, Shift>>,
     /// By the base's cell.
     pub losses: BTreeMap<CellId, Loss>,
+    /// As `shifts` are. Empty with no past run.
+    pub histories: IndexVec<MeasureId, IndexVec<CellId, CellHistory>>,
+    pub past_runs: usize,
+    /// The commit from which small losses are added up. None with no past run.
+    pub oldest_run: Option<String>,
+    /// How many of the past runs are from before an accepted regression.
+    forgiven_runs: usize,
+    pub counts: CaseCounts,
+    /// The first of them, in their order.
+    pub moved: Vec<MovedCase>,
+    /// One case's badness in each run, kept here to be reused.
+    record: Vec<Option<Fixed>>,
 }
 
-// The places of the two runs among the tables that are joined.
+// The places of the runs among the tables that are joined.
 const BASE: usize = 0;
 const HEAD: usize = 1;
+const NEWEST_PAST: usize = 2;
 
 impl Pairing {
     /// None unless both sides have kept their cases.
-    pub fn of(change: &Change, head: &Evaluation) -> Option<Self> {
+    pub fn of(change: &Change, head: &Evaluation, past: &[PastRun]) -> Option<Self> {
         let Change { base, matching, .. } = change;
         if base.tally.shards.is_empty() || head.tally.shards.is_empty() {
             return None;
         }
         let by_cell = index_vec![Shift::default(); head.grid.cells.len()];
-        let empty = Pairing { shifts: index_vec![by_cell; head.policy.measures.len()], ..Pairing::default() };
+        let mut empty = Pairing { shifts: index_vec![by_cell; head.policy.measures.len()], ..Pairing::default() };
         if change.has_same_evidence(head) {
             return Some(empty);
         }
-        let tables = [
-            CaseTable::new(&base.tally, &base.grid, &matching.shared_of_base),
-            CaseTable::new(&head.tally, &head.grid, &matching.shared_of_head),
+        if let Some(newest) = past.first() {
+            empty.histories =
+                index_vec![index_vec![CellHistory::default(); head.grid.cells.len()]; head.policy.measures.len()];
+            empty.past_runs = past.len();
+            empty.forgiven_runs = past.iter().filter(|run| run.is_forgiven).count();
+            empty.oldest_run = Some(past.iter().rfind(|run| !run.is_forgiven).unwrap_or(newest).commit.clone());
+        }
+        let mut tables = vec![
+            CaseTable::of_side(base, &matching.shared_of_base),
+            CaseTable::of_side(head, &matching.shared_of_head),
         ];
+        for PastRun { run, .. } in past {
+            tables.push(CaseTable::new(&run.tally, |cell| matching.place_of_past(cell, &run.renamed_values)));
+        }
         let parts = join(&tables, &empty, |pairing, case| {
             pairing.note_shifts(case, change, head);
             pairing.note_loss(case, change, head);
         });
-        Some(parts.iter().fold(empty, Pairing::merge))
+        let mut pairing = parts.iter().fold(empty, Pairing::merge);
+        pairing.keep_first_moves();
+        Some(pairing)
+    }
+
+    fn keep_first_moves(&mut self) {
+        self.moved.sort_by(|a, b| a.order().cmp(&b.order()));
+        self.moved.truncate(MOVES_LISTED);
     }
 
     fn merge(mut self, part: &Pairing) -> Pairing {
         self.shifts.iter_mut().flatten().zip(part.shifts.iter().flatten()).for_each(|(own, theirs)| own.merge(theirs));
+        self.histories
+            .iter_mut()
+            .flatten()
+            .zip(part.histories.iter().flatten())
+            .for_each(|(own, theirs)| own.merge(theirs));
+        self.counts.merge(part.counts);
+        self.moved.extend_from_slice(&part.moved);
         for (cell, theirs) in &part.losses {
             let own = self.losses.entry(*cell).or_default();
             own.cases += theirs.cases;
@@ -134,14 +172,45 @@ impl Pairing {
 
     fn note_shifts(&mut self, case: JoinedCase, change: &Change, head: &Evaluation) {
         let [before, after] = [BASE, HEAD].map(|table| case.in_table(table));
+        self.counts.added += u64::from(before.parts().next().is_none() && after.cell().is_some());
+        self.counts.removed += u64::from(before.cell().is_some() && after.parts().next().is_none());
         let Some(cell) = before.cell().and(after.cell()) else { return };
-        let is_cleared_by_a_cut = !before.kept_parts().any(|part| part.stays_bad);
-        // Both sides are folded the base's way, so that a change to `repeats` neither makes a regression nor hides one.
+        let has_no_lasting_failure = !before.kept_parts().any(|part| part.stays_bad);
+        // Every run is folded the base's way, so that a change to `repeats` neither makes a regression nor hides one.
         let repeats = change.base.policy.results.repeats;
-        for (at_base, at_head) in change.matching.measures.iter_enumerated() {
-            let Some(at_head) = *at_head else { continue };
-            let pair = Pair { was: before.verdicts(at_base), is: after.verdicts(at_head), is_cleared_by_a_cut };
-            self.shifts[at_head][cell].add(pair, repeats, || head.tally.name_of(case.id()));
+        let name = || head.tally.name_of(case.id()).or_else(|| change.base.tally.name_of(case.id()));
+        let first_move = self.moved.len();
+        for (base_measure, measure) in change.matching.measures.iter_enumerated() {
+            let Some(measure) = *measure else { continue };
+            let pair = Pair { was: before.verdicts(base_measure), is: after.verdicts(measure), has_no_lasting_failure };
+            let badness = [pair.was, pair.is].map(|verdicts| verdicts.own.badness(repeats));
+            self.shifts[measure][cell].add(pair, repeats, name);
+            let [Some(was), Some(is)] = badness else { continue };
+
+            let past = (0..self.past_runs).rev().map(|run| case.in_table(NEWEST_PAST + run).verdicts(base_measure));
+            self.record.clear();
+            self.record.extend(past.map(|verdicts| verdicts.own.badness(repeats)).chain(badness));
+            let record = Record(&self.record);
+            if self.past_runs > 0 {
+                self.histories[measure][cell].add(record, self.forgiven_runs, name);
+            }
+            if is != was && head.rule_on(cell, measure).is_some() {
+                let explanation =
+                    after.kept_parts().find_map(|part| head.tally.explanations.get(&(part.cell, part.id)));
+                self.moved.push(MovedCase {
+                    is_worse: is > was,
+                    is_flaky: record.was_flaky(),
+                    cell,
+                    measure,
+                    name: name(),
+                    explanation: explanation.filter(|_| is > was).cloned(),
+                    record: self.record.clone(),
+                });
+            }
+        }
+        self.counts.add_moves(&self.moved[first_move..]);
+        if self.moved.len() > 4 * MOVES_LISTED {
+            self.keep_first_moves();
         }
     }
 
@@ -150,27 +219,30 @@ impl Pairing {
         let Some(cell) = before.cell() else { return };
         let mut is_lost = false;
         let mut has_lost_a_failure = false;
-        for (at_base, at_head) in change.matching.measures.iter_enumerated() {
-            let was = before.verdicts(at_base);
-            let is = at_head.map(|measure| after.verdicts(measure));
+        for (base_measure, head_measure) in change.matching.measures.iter_enumerated() {
+            let was = before.verdicts(base_measure);
+            let now = head_measure.map(|measure| after.verdicts(measure));
             // Taking an outcome or its `checked_by` away is a change to the policy, and is reported as one.
-            let is_checked = at_head.is_some_and(|measure| head.policy.measures[measure].question.checked_by.is_some());
-            let is_unscored = after.cell().is_none() || is.is_some_and(|is| is.own.rows() == 0);
-            let is_unlabelled = after.cell().is_none() || (is_checked && is.is_some_and(|is| is.people.rows() == 0));
-            if (is_unscored || is_unlabelled) && change.base.rule_on(cell, at_base).is_some() {
+            let is_checked =
+                head_measure.is_some_and(|measure| head.policy.measures[measure].question.checked_by.is_some());
+            let is_unscored = after.cell().is_none() || now.is_some_and(|now| now.own.rows() == 0);
+            let is_unlabelled = after.cell().is_none() || (is_checked && now.is_some_and(|now| now.people.rows() == 0));
+            if (is_unscored || is_unlabelled) && change.base.rule_on(cell, base_measure).is_some() {
                 is_lost |= is_unscored && was.own.rows() > 0;
                 has_lost_a_failure |= (is_unscored && was.own.bad > 0) || (is_unlabelled && was.people.bad > 0);
             }
         }
         // The rows that a new cut retires may be there to be cut, or may have been deleted with it.
-        let is_newly_cut = || after.parts().filter_map(|part| part.cut()).any(|cut| change.new_cuts.contains(&cut));
+        let newly_cut = || after.parts().filter(|part| part.cut().is_some_and(|cut| change.new_cuts.contains(&cut)));
         let is_retired = || before.kept_parts().all(|part| part.will_be_cut);
-        if (!is_lost && !has_lost_a_failure) || is_newly_cut() || is_retired() {
+        if (!is_lost && !has_lost_a_failure) || is_retired() {
             return;
         }
         let loss = self.losses.entry(cell).or_default();
-        loss.cases += u64::from(is_lost);
-        if has_lost_a_failure && before.kept_parts().any(|part| part.stays_bad) {
+        loss.cases += u64::from(is_lost && newly_cut().next().is_none());
+        // A cut of the case's good rows does not excuse deleting a later bad one.
+        let is_failure_cut = newly_cut().any(|part| part.stays_bad);
+        if has_lost_a_failure && !is_failure_cut && before.kept_parts().any(|part| part.stays_bad) {
             loss.failing.add(change.base.tally.name_of(case.id()));
         }
     }
@@ -180,15 +252,16 @@ impl Pairing {
 struct Pair {
     was: Verdicts,
     is: Verdicts,
-    /// A new cut drops whatever bad rows it had.
-    is_cleared_by_a_cut: bool,
+    /// It had no bad row, or a new cut drops those that it had.
+    has_no_lasting_failure: bool,
 }
 
 impl Shift {
-    fn add<'a>(&mut self, pair: Pair, repeats: Repeats, name: impl Fn() -> Option<&'a str>) {
-        let Pair { was, is, is_cleared_by_a_cut } = pair;
+    fn add(&mut self, pair: Pair, repeats: Repeats, name: impl Fn() -> Option<Box<str>>) {
+        let Pair { was, is, has_no_lasting_failure } = pair;
         if was.people.rows() > 0 && is.people.rows() > 0 {
-            self.labels_mended += i64::from(was.people.bad > 0 && !is_cleared_by_a_cut) - i64::from(is.people.bad > 0);
+            self.labels_mended +=
+                i64::from(was.people.bad > 0 && !has_no_lasting_failure) - i64::from(is.people.bad > 0);
         }
         let Some((was, is)) = was.own.badness(repeats).zip(is.own.badness(repeats)) else { return };
         self.pairs += 1;
@@ -198,7 +271,7 @@ impl Shift {
         } else if is < was {
             self.better += was.minus(is);
             self.mended += 1;
-            if is_cleared_by_a_cut {
+            if has_no_lasting_failure {
                 self.better_by_a_cut += was.minus(is);
             }
         }
@@ -215,7 +288,7 @@ mod tests {
         let verdicts = |[bad, good]: [u32; 2]| Verdicts { own: Marks { bad, good }, ..Verdicts::default() };
         let mut shift = Shift::default();
         for &(was, is) in cases {
-            shift.add(Pair { was: verdicts(was), is: verdicts(is), is_cleared_by_a_cut: false }, repeats, || Some("c"));
+            shift.add(Pair { was: verdicts(was), is: verdicts(is), has_no_lasting_failure: false }, repeats, || None);
         }
         shift
     }
@@ -230,8 +303,8 @@ mod tests {
 
     #[test]
     fn the_ids_that_are_named_are_the_first_in_order_whatever_order_they_come_in() {
-        let mut named = Named::default();
-        (0..50).rev().for_each(|case| named.add(Some(&format!("c{case:02}"))));
+        let mut named = CountedIds::default();
+        (0..50).rev().for_each(|case| named.add(Some(format!("c{case:02}").into())));
         assert_eq!((named.count, named.ids.len(), named.ids.last().map(|id| &**id)), (50, IDS_SHOWN, Some("c19")));
     }
 }

@@ -1,11 +1,18 @@
-//! Counting the head's results and the base's. Results that both sides share are read once.
+//! Counting the head's results, the base's and the past runs'. Results that both sides share are read once.
 
-use super::Base;
+use std::cell::OnceCell;
+
+use super::earlier::RunSource;
+use super::renames::{self, ValueRename};
+use super::{Base, same_stratum};
 use crate::input::{Input, Source, content_hash};
 use crate::observe::Circumstances;
-use crate::policy::{FixCut, Policy};
+use crate::policy::{FixCut, Policy, Stratum};
 use crate::problem::Problems;
 use crate::tally::{Keep, Order, Tally};
+
+/// Looking for renamed ids takes the text of every id, and three more readings.
+const MOST_ROWS_RENAMED: u64 = 200_000;
 
 pub struct Tallies {
     pub head: Tally,
@@ -15,19 +22,47 @@ pub struct Tallies {
 pub enum BaseTally {
     Missing,
     Unreadable(Problems),
-    Read { tally: Box<Tally>, is_unchanged: bool },
+    Read(Box<BaseRuns>),
+}
+
+#[derive(Default)]
+pub struct BaseRuns {
+    pub own: AlignedRun,
+    pub is_unchanged: bool,
+    /// The commit whose saved run stands in for the base's results.
+    pub saved_at: Option<String>,
+    /// Newest first.
+    pub past: Vec<PastRun>,
+}
+
+/// An earlier run, with its cases under the ids that the head knows them by.
+#[derive(Default)]
+pub struct AlignedRun {
+    pub tally: Tally,
+    pub renamed_ids: u64,
+    pub renamed_values: Vec<ValueRename>,
+}
+
+pub struct PastRun {
+    pub commit: String,
+    pub run: AlignedRun,
+    /// A regression has been accepted since.
+    pub is_forgiven: bool,
 }
 
 impl Tallies {
-    /// Only the head's mistakes are errors.
+    /// The head's mistakes are errors, and so is a damaged saved run.
     pub fn read(policy: &Policy, input: &Input, base: &Base) -> Result<Tallies, Problems> {
         let circumstances = Circumstances::of(policy, base.policy());
         let mut order = Order { scheme: policy.scheme(), circumstances, keep: Keep::Totals };
         let alone = |order, base| Ok(Tallies { head: Tally::of(input, order)?, base });
         let Some(base_policy) = base.policy() else { return alone(order, BaseTally::Missing) };
-        let base_input = match base.input(base_policy) {
-            Ok(Some(base_input)) => base_input,
-            Ok(None) => return alone(order, BaseTally::Missing),
+        let (source, saved_at) = match base.input(base_policy) {
+            Ok(Some(files)) => (RunSource::Files(files), None),
+            Ok(None) => match base.earlier().map(|earlier| earlier.nearest_saved_run()).transpose()?.flatten() {
+                Some((commit, run)) => (RunSource::Saved(run), Some(commit)),
+                None => return alone(order, BaseTally::Missing),
+            },
             Err(problem) => return alone(order, BaseTally::Unreadable(problem.into())),
         };
         if !policy.results.id.is_empty() && !base_policy.results.id.is_empty() {
@@ -35,22 +70,85 @@ impl Tallies {
         }
         let base_order = order_for_base(base_policy, policy, &order);
 
-        let is_same_files = base.has_committed_results() && is_same_input(&base_input, input);
+        let committed = if let RunSource::Files(files) = &source {
+            Some(files).filter(|_| base.has_committed_results())
+        } else {
+            None
+        };
+        let is_same_files = committed.is_some_and(|files| is_same_input(files, input));
         // If reading once for both fails, reading for each tells whose mistake it was.
         let both = is_same_files.then(|| Tally::of_each(input, vec![order.clone(), base_order.clone()]).ok());
-        if let Some(Ok([head, tally])) = both.flatten().map(<[Tally; 2]>::try_from) {
-            return Ok(Tallies { head, base: BaseTally::Read { tally: tally.into(), is_unchanged: true } });
-        }
-        let head = Tally::of(input, order)?;
-        let base = match Tally::of(&base_input, base_order) {
-            Ok(tally) => {
-                let may_be_unchanged = base.has_committed_results() && tally.fingerprint == head.fingerprint;
-                let is_unchanged = is_same_files || (may_be_unchanged && has_same_rows(&base_input, input));
-                BaseTally::Read { tally: tally.into(), is_unchanged }
-            }
-            Err(why) => BaseTally::Unreadable(why),
+        let (head, tally) = match both.flatten().map(<[Tally; 2]>::try_from) {
+            Some(Ok([head, tally])) => (head, Ok(tally)),
+            _ => (Tally::of(input, order.clone())?, source.tally(base_order.clone())),
         };
-        Ok(Tallies { head, base })
+        let tally = match tally {
+            Ok(tally) => tally,
+            Err(why) => return Ok(Tallies { head, base: BaseTally::Unreadable(why) }),
+        };
+        let has_same_evidence = tally.fingerprint == head.fingerprint;
+        let is_unchanged =
+            is_same_files || (has_same_evidence && committed.is_some_and(|files| has_same_rows(files, input)));
+        let mut runs =
+            BaseRuns { own: AlignedRun { tally, ..AlignedRun::default() }, is_unchanged, saved_at, past: Vec::new() };
+        if order.keep == Keep::Cases && !has_same_evidence {
+            let aligner = Aligner { head: &head, policy, input, named_head: OnceCell::new() };
+            runs.own = aligner.align(&source, &base_order, runs.own.tally);
+            if policy.max_drop.is_some() {
+                runs.past = aligner.past_runs(base, runs.saved_at.as_deref(), source.affordable_runs())?;
+            }
+        }
+        Ok(Tallies { head, base: BaseTally::Read(runs.into()) })
+    }
+}
+
+/// Lines earlier runs up with the head.
+struct Aligner<'a> {
+    head: &'a Tally,
+    policy: &'a Policy,
+    input: &'a Input,
+    named_head: OnceCell<Option<Tally>>,
+}
+
+impl Aligner<'_> {
+    fn align(&self, source: &RunSource, order: &Order, tally: Tally) -> AlignedRun {
+        let (tally, renamed_ids) = self.under_new_ids(source, order, &tally).unwrap_or((tally, 0));
+        let in_both = |(index, stratum)| Some((index, same_stratum(stratum, self.policy)?));
+        let strata: Vec<_> = order.scheme.strata.iter().enumerate().filter_map(in_both).collect();
+        AlignedRun { renamed_values: renames::of_values(&tally, self.head, &strata), tally, renamed_ids }
+    }
+
+    /// None unless some of its ids have been renamed.
+    fn under_new_ids(&self, source: &RunSource, order: &Order, tally: &Tally) -> Option<(Tally, u64)> {
+        if tally.result_rows() > MOST_ROWS_RENAMED || !renames::may_have_other_ids(tally, self.head) {
+            return None;
+        }
+        let read_head = || Tally::of(self.input, Order::alone(self.policy, Keep::NamedCases)).ok();
+        let named = source.tally(Order { keep: Keep::NamedCases, ..order.clone() }).ok()?;
+        let renamed = renames::of_ids(&named, self.named_head.get_or_init(read_head).as_ref()?);
+        let count = Some(renamed.len() as u64).filter(|count| *count > 0)?;
+        let mut order = order.clone();
+        order.circumstances.renamed_ids = renamed;
+        Some((source.tally(order).ok()?, count))
+    }
+
+    /// They are read as the base is, and end at the first that cannot be.
+    fn past_runs(&self, base: &Base, saved_at: Option<&str>, most: usize) -> Result<Vec<PastRun>, Problems> {
+        let Some(earlier) = base.earlier() else { return Ok(Vec::new()) };
+        // A value that has been renamed or retired since is no mistake.
+        let any_value = |stratum: &Stratum| Stratum { values: None, ..stratum.clone() };
+        let strata: Vec<_> = earlier.policy.strata.iter().map(any_value).collect();
+        let order = Order { keep: Keep::Cases, ..Order::totals(earlier.policy.scheme().for_the_past(&strata)) };
+        let mut past = Vec::new();
+        for run in earlier.runs_before(saved_at.unwrap_or(&earlier.base.commit), most)? {
+            let Ok(tally) = run.source.tally(order.clone()) else { break };
+            past.push(PastRun {
+                run: self.align(&run.source, &order, tally),
+                commit: run.commit,
+                is_forgiven: run.is_forgiven,
+            });
+        }
+        Ok(past)
     }
 }
 

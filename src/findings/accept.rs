@@ -68,7 +68,17 @@ pub fn offers(facts: &Facts, findings: &[Finding]) -> Vec<Offer> {
         let code = of_code[0].code();
         let cells = of_code.iter().map(|finding| finding.cell.clone().filter(|cell| !cell.0.is_empty()));
         match cells.collect::<Option<BTreeSet<Cell>>>().filter(|cells| cells.len() <= MOST_OFFERS_PER_CODE) {
-            Some(cells) => offers.extend(cells.into_iter().map(|cell| Offer { code, cell: Some(cell) })),
+            Some(cells) => {
+                // The entry for a channel or a pool accepts its cells too.
+                let is_taken_in = |cell: &&Cell| {
+                    cells
+                        .iter()
+                        .any(|wider| wider.0.len() < cell.0.len() && wider.0.iter().all(|term| cell.0.contains(term)))
+                };
+                offers.extend(
+                    cells.iter().filter(|cell| !is_taken_in(cell)).map(|cell| Offer { code, cell: Some(cell.clone()) }),
+                );
+            }
             None => offers.push(Offer { code, cell: None }),
         }
     }

@@ -1,6 +1,6 @@
-//! `base-unreadable`, `first-adoption`, `unpaired` and `covers-nothing`: what a comparison could not check.
+//! `base-unreadable`, `first-adoption`, `no-baseline`, `unpaired` and `covers-nothing`: what a comparison could not check.
 
-use super::{Detail, Facts, Finding};
+use super::{Decided, Decision, Detail, Facts, Finding};
 use crate::compare::{BaseResults, Compared};
 
 pub fn find(facts: &Facts) -> Vec<Finding> {
@@ -13,7 +13,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
     let mut findings = Vec::new();
     match &change.results {
         BaseResults::Unreadable(why) => findings.push(Finding::blocking(Detail::BaseUnreadable(why.clone()))),
-        BaseResults::Missing => findings.push(Finding::warning(Detail::BaseHasNoResults)),
+        BaseResults::Missing => {}
         _ if change.pairing.is_none() => findings.push(Finding::warning(Detail::CasesHaveNoIds)),
         _ => {}
     }
@@ -21,4 +21,15 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         findings.push(Finding::warning(Detail::CoversNothing(change.covered.idle.clone())));
     }
     findings
+}
+
+/// With nothing to compare, a change to the agent has to stand on proof alone.
+pub fn of_missing_results(facts: &Facts, channels: &[Decided]) -> Option<Finding> {
+    let change = facts.change().filter(|change| matches!(change.results, BaseResults::Missing))?;
+    let is_proved = channels.iter().all(|channel| channel.decision == Decision::Ramp);
+    Some(if change.touches_agent() && !is_proved {
+        Finding::blocking(Detail::NoBaseline)
+    } else {
+        Finding::warning(Detail::BaseHasNoResults)
+    })
 }

@@ -5,8 +5,9 @@ use crate::compare::Change;
 use crate::gates::{Evaluation, Gate, Status, holding_rate};
 use crate::tally::Counts;
 
-pub fn find(facts: &Facts) -> Vec<Finding> {
-    let Some(change) = facts.change() else { return Vec::new() };
+/// `others` are the findings so far.
+pub fn find(facts: &Facts, others: &[Finding]) -> Vec<Finding> {
+    let Some(change) = facts.change().filter(|_| !facts.asks_no_worse()) else { return Vec::new() };
     let head = facts.head;
     let mut findings = Vec::new();
     for (base_gate, before) in change.base.gates.iter_enumerated().filter(|(_, gate)| gate.status == Status::Pass) {
@@ -19,6 +20,13 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
             [only] if is_on_the_wrong_side(change, head, before, only) => Some(LostBy::WrongSide),
             _ => None,
         };
+        let is_its_regression = |other: &Finding| {
+            matches!(other.detail, Detail::Regression { is_certain: true, .. })
+                && other.cell.as_ref().is_some_and(|cell| cell.holds(&head.gates[gate].cell))
+        };
+        if cause != Some(LostBy::FewerCases) && others.iter().any(is_its_regression) {
+            continue;
+        }
         findings.push(
             Finding::blocking_if(cause.is_some(), Detail::ClearanceLost { base_gate, gate, cause }).on_gate(head, gate),
         );

@@ -48,26 +48,28 @@ pub struct Ruling {
     /// What blocks comes first.
     pub findings: Vec<Finding>,
     pub offers: Vec<Offer>,
+    /// Only a want of cases keeps it from passing, and `require: no-worse` would not wait for them.
+    pub could_ask_no_worse: bool,
 }
 
-pub fn decide(facts: &Facts, findings: &[Finding]) -> Vec<Decided> {
+pub fn decide<'a>(facts: &Facts, findings: &'a [Finding]) -> Vec<Decided> {
     let head = facts.head;
     let mut worst = HashMap::<&str, Status>::default();
     for gate in &head.gates {
         let status = worst.entry(head.channel_of(gate)).or_insert(gate.status);
         *status = gate.status.min(*status);
     }
-    let is_open =
-        |finding: &&Finding| finding.code() == Code::Regression && !matches!(finding.weight, Weight::Accepted(_));
-    let regressed: HashSet<&str> = findings
-        .iter()
-        .filter(is_open)
-        .filter_map(|finding| Some(head.policy.channel_of(finding.cell.as_ref()?)))
-        .collect();
+    let blocks_its_channel = |finding: &&Finding| {
+        matches!(finding.code(), Code::Regression | Code::MustPassFailed)
+            && !matches!(finding.weight, Weight::Accepted(_))
+    };
+    // None stands for every channel.
+    let channel_of = |finding: &'a Finding| finding.cell.as_ref().map(|cell| head.policy.channel_of(cell));
+    let broken: HashSet<Option<&str>> = findings.iter().filter(blocks_its_channel).map(channel_of).collect();
     let held: HashSet<&Arc<str>> = findings.iter().flat_map(|finding| &finding.holds).collect();
     let decide = |channel: &Arc<str>| {
         let decision = match worst.get(&**channel) {
-            _ if regressed.contains(&**channel) => Decision::Block,
+            _ if broken.contains(&Some(channel)) || broken.contains(&None) => Decision::Block,
             Some(Status::Fail) => Decision::Block,
             Some(Status::Pass) if !held.contains(channel) => Decision::Ramp,
             _ => Decision::Hold,
@@ -86,25 +88,34 @@ fn steps_of(facts: &Facts, channel: &str, decision: Decision) -> Option<Steps> {
 
 impl Ruling {
     pub(super) fn new(facts: &Facts, channels: Vec<Decided>, findings: Vec<Finding>) -> Self {
+        let is_no_worse =
+            facts.asks_no_worse() && facts.is_compared() && channels.iter().all(|own| own.decision != Decision::Block);
         let verdict = if findings.iter().any(Finding::blocks) {
             Verdict::Fail
-        } else if channels.iter().all(|channel| channel.decision == Decision::Ramp) {
+        } else if channels.iter().all(|channel| channel.decision == Decision::Ramp) || is_no_worse {
             Verdict::Pass
         } else {
             Verdict::Hold
         };
-        let may_merge_on_hold =
-            facts.head.policy.rollout.is_some() || facts.change().is_some_and(|change| !change.touches_agent());
+        let may_merge_on_hold = facts.asks_no_worse()
+            || facts.head.policy.rollout.is_some()
+            || facts.change().is_some_and(|change| !change.touches_agent());
         let exit_code = match verdict {
             Verdict::Fail => 1,
             Verdict::Hold if facts.strict || !may_merge_on_hold => 3,
             Verdict::Hold | Verdict::Pass => 0,
         };
-        let with_next_step = |(decided, plan): (Decided, ChannelPlan)| {
+        let with_next_step = |(decided, mut plan): (Decided, ChannelPlan)| {
+            if !facts.wants_proof() {
+                plan.drop_undecided(facts.head);
+            }
             let next = next_step::choose(facts, &decided, &plan, &findings);
             (decided, plan, next)
         };
         let channels = channels.into_iter().zip(Plan::of(facts.head).channels).map(with_next_step).collect();
-        Self { verdict, exit_code, channels, offers: accept::offers(facts, &findings), findings }
+        let lacks_cases = facts.head.gates.iter().any(|gate| gate.status.is_undecided());
+        let could_ask_no_worse =
+            exit_code == 3 && lacks_cases && !facts.strict && !facts.head.policy.results.id.is_empty();
+        Self { could_ask_no_worse, verdict, exit_code, channels, offers: accept::offers(facts, &findings), findings }
     }
 }

@@ -7,7 +7,7 @@ use jiff::civil::Date;
 
 use crate::cell::Cell;
 use crate::code::Code;
-use crate::compare::{Edit, Named, Shift};
+use crate::compare::{CountedIds, Edit, Shift};
 use crate::gates::Evaluation;
 use crate::ids::{CellId, CutId, GateId, MeasureId};
 use crate::policy::Expired;
@@ -47,6 +47,8 @@ pub enum Exemption {
     Rollback,
     AgentUntouched,
     FailedBefore,
+    /// Under `no-worse`, with nothing to say that it newly fails.
+    OnlyAGoal,
 }
 
 /// What was found. Gates, cells, measures and cuts are the head's, unless a name says otherwise.
@@ -63,7 +65,15 @@ pub enum Detail {
         shift: Shift,
         spread: Option<Spread>,
         is_certain: bool,
+        basis: Basis,
     },
+    MustPassFailed {
+        failing: CountedIds,
+        missing: CountedIds,
+    },
+    NoBaseline,
+    /// The covered files that differ from the lock.
+    StampOutdated(Vec<String>),
     StepNotEarned {
         from: f64,
         to: f64,
@@ -71,7 +81,7 @@ pub enum Detail {
         why: Unearned,
         is_canary: bool,
     },
-    FailingCasesRemoved(Named),
+    FailingCasesRemoved(CountedIds),
     CasesMissing {
         lost: u64,
         had: u64,
@@ -137,6 +147,23 @@ pub enum Detail {
     OlderRun(OlderRun),
     CrashUnclear {
         rows: u64,
+    },
+}
+
+/// What shows a regression to be more than chance.
+#[derive(Clone, Debug)]
+pub enum Basis {
+    TheBase,
+    /// With the cases that got worse and were not flaky.
+    PastRuns {
+        runs: usize,
+        broken: CountedIds,
+    },
+    /// Small losses since the commit `since`.
+    Slide {
+        since: String,
+        lost: CountedIds,
+        gained: u64,
     },
 }
 
@@ -228,7 +255,9 @@ impl Finding {
             Detail::StepNotEarned { .. } => Code::RampNotEarned,
             Detail::FailingCasesRemoved(_) => Code::FailingCasesRemoved,
             Detail::CasesMissing { .. } => Code::CasesMissing,
-            Detail::ResultsOutdated(_) => Code::ResultsOutdated,
+            Detail::MustPassFailed { .. } => Code::MustPassFailed,
+            Detail::NoBaseline => Code::NoBaseline,
+            Detail::ResultsOutdated(_) | Detail::StampOutdated(_) => Code::ResultsOutdated,
             Detail::ImprovedAlone { .. } => Code::ResultsImprovedAlone,
             Detail::PolicyLoosened(_) => Code::PolicyLoosened,
             Detail::CutAdded { .. } | Detail::CutHidesOwnResults { .. } => Code::FixCutAdded,

@@ -40,6 +40,9 @@ fn exemption(facts: &Facts, channel: &str, is_known: bool) -> Option<Exemption> 
     if facts.is_switched_off(channel) {
         return Some(if step == Some(0.0) { Exemption::ChannelIsOff } else { Exemption::ChannelWasOff });
     }
+    if facts.asks_no_worse() && !facts.strict && facts.change_with_results().is_none() {
+        return Some(Exemption::OnlyAGoal);
+    }
     let change = facts.change().filter(|_| !facts.strict)?;
     let is_lowered = step.zip(change.base.policy.standing(channel)).is_some_and(|(step, before)| step < before.step);
     if is_lowered && change.covered.changed.is_empty() {
@@ -47,7 +50,7 @@ fn exemption(facts: &Facts, channel: &str, is_known: bool) -> Option<Exemption> 
     } else if !change.touches_agent() {
         Some(Exemption::AgentUntouched)
     } else {
-        (step.is_some() && is_known).then_some(Exemption::FailedBefore)
+        (is_known && (step.is_some() || facts.asks_no_worse())).then_some(Exemption::FailedBefore)
     }
 }
 

@@ -10,8 +10,10 @@ mod failing_cases_removed;
 mod finding;
 mod fix_cut_added;
 mod gate_failed;
+mod must_pass_failed;
 mod new_value;
 mod next_step;
+mod past_runs;
 mod policy_loosened;
 mod ramp_not_earned;
 mod reading_notes;
@@ -24,21 +26,24 @@ use jiff::civil::Date;
 
 pub use accept::{Offer, PLACEHOLDER_REASON};
 pub use decision::{Decided, Decision, Ruling, Verdict};
-pub use finding::{Detail, Drift, Exemption, Finding, Improvement, LostBy, Spread, Unearned, Weight};
+pub use finding::{Basis, Detail, Drift, Exemption, Finding, Improvement, LostBy, Spread, Unearned, Weight};
 pub use next_step::NextStep;
 
 use crate::compare::{Change, Compared};
 use crate::gates::Evaluation;
+use crate::policy::Require;
+use crate::problem::Problems;
+use crate::runs::lock::Stamp;
 
 /// The kinds of finding that need nothing but the facts.
 const FINDERS: &[fn(&Facts) -> Vec<Finding>] = &[
+    must_pass_failed::find,
     regression::find,
     failing_cases_removed::find,
     results_outdated::find,
     results_improved_alone::find,
     policy_loosened::find,
     fix_cut_added::find,
-    clearance_lost::find,
     new_value::find,
     base_notes::find,
     evidence_not_fresh::find,
@@ -52,6 +57,7 @@ pub struct Facts<'a> {
     pub head: &'a Evaluation,
     pub compared: &'a Compared,
     pub base_commit: Option<&'a str>,
+    pub stamp: &'a Stamp,
     pub today: Date,
     pub strict: bool,
 }
@@ -63,6 +69,20 @@ impl Facts<'_> {
 
     fn change_with_results(&self) -> Option<&Change> {
         self.change().filter(|change| change.has_results())
+    }
+
+    /// Whether the head's cases were paired with the base's.
+    pub fn is_compared(&self) -> bool {
+        self.change_with_results().is_some_and(|change| change.pairing.is_some())
+    }
+
+    pub fn asks_no_worse(&self) -> bool {
+        self.head.policy.require == Require::NoWorse
+    }
+
+    /// Whether anything waits for a gate to be proved: a merge, or a rollout's next step.
+    pub fn wants_proof(&self) -> bool {
+        !self.asks_no_worse() || self.head.policy.rollout.is_some()
     }
 
     /// Whether reports may name cases. One side's wish to hide them is enough.
@@ -84,15 +104,19 @@ impl Facts<'_> {
 }
 
 /// The findings, the decision for each channel, and the verdict.
-pub fn judge(facts: &Facts) -> Ruling {
+pub fn judge(facts: &Facts) -> Result<Ruling, Problems> {
+    must_pass_failed::refuse_idle_entries(facts)?;
     let mut findings: Vec<Finding> = FINDERS.iter().flat_map(|find| find(facts)).collect();
+    // These two hold back where another finding has the same cause.
+    findings.extend(clearance_lost::find(facts, &findings));
     findings.extend(cases_missing::find(facts, &findings));
     accept::apply(facts, &mut findings);
-    // A step is earned by a channel's decision, which rests on the findings so far.
+    // Whether a step is earned, and whether a baseline is needed, rests on the decisions that the findings so far give.
     let channels = decision::decide(facts, &findings);
-    let mut steps = ramp_not_earned::find(facts, &channels);
-    accept::apply(facts, &mut steps);
-    findings.extend(steps);
+    let mut later = ramp_not_earned::find(facts, &channels);
+    later.extend(base_notes::of_missing_results(facts, &channels));
+    accept::apply(facts, &mut later);
+    findings.extend(later);
     findings.sort_by_key(|finding| (!finding.blocks(), finding.code()));
-    Ruling::new(facts, channels, findings)
+    Ok(Ruling::new(facts, channels, findings))
 }

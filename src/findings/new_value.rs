@@ -20,7 +20,9 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
             continue;
         };
         let Some(at_base) = same_stratum(stratum, &change.base.policy) else { continue };
-        let known: HashSet<String> = change.base.grid.values[at_base].iter().map(|value| fold(value)).collect();
+        let renamed = change.renamed_values.iter().filter(|rename| rename.stratum == at_base).map(|rename| &rename.is);
+        let known: HashSet<String> =
+            change.base.grid.values[at_base].iter().chain(renamed).map(|value| fold(value)).collect();
         let under_red_lines = head.grid.cells.indices().filter(|&cell| head.has_red_line(cell));
         let covered: HashSet<usize> = under_red_lines.map(|cell| head.grid.cells[cell].place[index]).collect();
         for (place, value) in head.grid.values[index].iter().enumerate() {

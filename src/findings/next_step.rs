@@ -3,6 +3,7 @@
 use foldhash::HashSet;
 
 use super::{Decided, Decision, Facts, Finding};
+use crate::code::Code;
 use crate::gates::Evaluation;
 use crate::gates::plan::ChannelPlan;
 use crate::ids::GateId;
@@ -18,6 +19,11 @@ pub enum NextStep {
     /// One gate for each cell that is wrong.
     FixAgent(Vec<GateId>),
     FixRegression,
+    FixMustPass,
+    /// Under `no-worse`, where a hold asks for nothing.
+    NothingToProve {
+        is_compared: bool,
+    },
     /// `most` needs the most cases.
     Label {
         cases: u64,
@@ -37,7 +43,9 @@ pub fn choose(facts: &Facts, decided: &Decided, plan: &ChannelPlan, findings: &[
         (Decision::Ramp, Some(steps)) if steps.current > steps.judged => NextStep::StepTaken,
         (Decision::Ramp, _) => NextStep::Nothing,
         _ if !plan.to_fix.is_empty() => NextStep::FixAgent(cells_to_fix(facts.head, plan)),
+        (Decision::Block, _) if findings.iter().any(|own| own.code() == Code::MustPassFailed) => NextStep::FixMustPass,
         (Decision::Block, _) => NextStep::FixRegression,
+        (Decision::Hold, _) if !facts.wants_proof() => NextStep::NothingToProve { is_compared: facts.is_compared() },
         (Decision::Hold, _) => {
             let holding = || findings.iter().find(|finding| finding.holds.contains(&decided.channel));
             let lift = || holding().map(|finding| NextStep::Lift(finding.clone().into()));

@@ -1,12 +1,15 @@
 //! `results-outdated`: the agent changed and its committed results did not.
 
 use super::{Detail, Facts, Finding};
+use crate::runs::lock::Stamp;
 
 pub fn find(facts: &Facts) -> Vec<Finding> {
-    match facts.change() {
-        Some(change) if change.has_unchanged_results() && !change.covered.changed.is_empty() => {
-            vec![Finding::blocking(Detail::ResultsOutdated(change.covered.changed.clone()))]
+    let outdated = match (facts.stamp, facts.change()) {
+        (Stamp::Checked(files), _) if !files.is_empty() => Detail::StampOutdated(files.clone()),
+        (Stamp::None, Some(change)) if change.has_unchanged_results() && !change.covered.changed.is_empty() => {
+            Detail::ResultsOutdated(change.covered.changed.clone())
         }
-        _ => Vec::new(),
-    }
+        _ => return Vec::new(),
+    };
+    vec![Finding::blocking(outdated)]
 }

@@ -12,11 +12,11 @@ const ROUNDING: f64 = 1e-12;
 
 pub fn find(facts: &Facts) -> Vec<Finding> {
     let head = facts.head;
-    let mut findings: Vec<_> = [age(facts), provisional(facts), undocumented(head)].into_iter().flatten().collect();
+    let mut findings: Vec<_> = [age(facts), provisional(facts), undocumented(facts)].into_iter().flatten().collect();
     for (channel, cells) in head.cells_by_channel() {
         let drifted =
             drift(head, &cells).map(|drift| Finding::warning(Detail::SetDrifted(drift)).holding([channel.clone()]));
-        let of_channel = drifted.into_iter().chain(risk_share(head, &cells));
+        let of_channel = drifted.into_iter().chain(risk_share(head, &cells).filter(|_| facts.wants_proof()));
         findings.extend(of_channel.map(|finding| finding.in_cell(&head.policy.channel_cell(channel))));
     }
     findings.into_iter().map(|finding| finding.at_line(head.policy.eval_set.span.line)).collect()
@@ -80,8 +80,13 @@ fn risk_share(head: &Evaluation, cells: &[CellId]) -> Option<Finding> {
     (share < least - ROUNDING).then(|| Finding::warning(Detail::RiskShareLow { share, least }))
 }
 
-fn undocumented(head: &Evaluation) -> Option<Finding> {
-    let policy = &head.policy;
+fn undocumented(facts: &Facts) -> Option<Finding> {
+    let policy = &facts.head.policy;
+    // Fixed cases that are only compared with themselves are no sample, and need no papers.
+    if !facts.wants_proof() {
+        let finding = Finding::warning(Detail::SetUndocumented { keys: vec!["covers"], strata: Vec::new() });
+        return policy.results.covers.is_none().then_some(finding);
+    }
     let set = &policy.eval_set;
     let is_set = [
         ("covers", policy.results.covers.is_some()),

@@ -85,13 +85,3 @@ impl Policy {
         })
     }
 }
-
-impl Standard {
-    pub(crate) fn status_as(&self, role: Role, evidence: &Evidence) -> Status {
-        match role {
-            Role::Member if self.is_proved_wrong(evidence) => Status::Fail,
-            Role::Member => Status::Pooled,
-            Role::Cell | Role::Pool => self.status(evidence),
-        }
-    }
-}

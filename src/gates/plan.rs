@@ -9,7 +9,7 @@ use super::{Evaluation, Evidence, Gate, Status};
 use crate::ids::{CellId, GateId};
 
 /// A gate that would take more further cases than this is too close to its line for labelling to be the answer.
-const MOST_WORTH_LABELLING: u64 = 10_000;
+pub const MOST_WORTH_LABELLING: u64 = 10_000;
 
 pub struct Plan {
     /// In the order of the evaluation's channels.
@@ -42,6 +42,15 @@ impl Gate {
             self.status == Status::Accumulating || total.pending > 0
         };
         self.status.is_undecided() && is_worth_it
+    }
+}
+
+impl ChannelPlan {
+    /// For a policy that waits for no proof.
+    pub fn drop_undecided(&mut self, head: &Evaluation) {
+        self.labels = 0;
+        self.to_label.clear();
+        self.to_fix.retain(|&gate| head.gates[gate].status == Status::Fail);
     }
 }
 

@@ -1,5 +1,6 @@
 //! From evidence to a gate's status. Every pass and every failure is decided in this file.
 
+use super::Role;
 use crate::policy::{DEFAULT_FLOOR, Kind};
 use crate::statistics::{Bounds, Checks, Confidence, Interval, is_weighted_rate_under};
 use crate::tally::{Counts, JudgedCounts};
@@ -70,7 +71,7 @@ pub struct Estimate {
 }
 
 /// How many of `counts`' cases the outcome holds for.
-fn holding(kind: Kind, counts: &Counts) -> f64 {
+fn outcome_count(kind: Kind, counts: &Counts) -> f64 {
     match kind {
         Kind::RedLine => counts.bad,
         Kind::Threshold => counts.cases as f64 - counts.bad,
@@ -79,7 +80,7 @@ fn holding(kind: Kind, counts: &Counts) -> f64 {
 
 /// The share of `counts`' cases that the outcome holds for; None with no cases.
 pub fn holding_rate(kind: Kind, counts: &Counts) -> Option<f64> {
-    (counts.cases > 0).then(|| holding(kind, counts) / counts.cases as f64)
+    (counts.cases > 0).then(|| outcome_count(kind, counts) / counts.cases as f64)
 }
 
 impl Evidence {
@@ -129,9 +130,12 @@ impl Evidence {
             };
         }
         let (bad, cases) = self.effective();
-        let count = if kind == Kind::RedLine { bad } else { cases - bad };
+        let count = match kind {
+            Kind::RedLine => bad,
+            Kind::Threshold => cases - bad,
+        };
         Estimate {
-            count: holding(kind, &total),
+            count: outcome_count(kind, &total),
             rate: (cases > 0.0).then(|| count / cases),
             interval: bounds.interval(count, cases, confidence),
         }
@@ -150,7 +154,7 @@ pub(super) fn checks(kind: Kind, JudgedCounts { judge, where_good, where_bad, ..
     Checks {
         judged: [judge.cases as f64 - judge.bad, judge.bad],
         checked: [where_good.cases as f64, where_bad.cases as f64],
-        yes: [holding(kind, where_good), holding(kind, where_bad)],
+        yes: [outcome_count(kind, where_good), outcome_count(kind, where_bad)],
     }
 }
 
@@ -168,37 +172,46 @@ impl Standard {
     }
 
     /// The line as a share of bad cases.
-    fn tolerance(&self) -> f64 {
-        if self.kind == Kind::RedLine { self.line } else { 1.0 - self.line }
+    fn max_bad_rate(&self) -> f64 {
+        match self.kind {
+            Kind::RedLine => self.line,
+            Kind::Threshold => 1.0 - self.line,
+        }
     }
 
     /// Whether a rate of the outcome is itself on the wrong side of the line.
     pub fn is_wrong(&self, rate: f64) -> bool {
         // Sums of thirds land a hair to either side of a line that they equal.
-        if self.kind == Kind::RedLine { rate >= self.line - 1e-12 } else { rate < self.line - 1e-12 }
+        match self.kind {
+            Kind::RedLine => rate >= self.line - 1e-12,
+            Kind::Threshold => rate < self.line - 1e-12,
+        }
     }
 
     /// Whether `bad` of `cases` proves the rate to be on the right side.
     pub(super) fn clears(&self, bad: f64, cases: f64) -> bool {
-        self.bounds.clears(cases - bad, cases, 1.0 - self.tolerance(), self.confidence)
+        self.bounds.clears(cases - bad, cases, 1.0 - self.max_bad_rate(), self.confidence)
     }
 
     /// The same for a traffic-weighted pool of `[weight, bad, cases]`.
     pub(super) fn clears_weighted(&self, members: &[[f64; 3]]) -> bool {
         let (bad, cases) = weighted(members);
-        self.clears(bad, cases) && is_weighted_rate_under(members, self.tolerance(), self.confidence)
+        self.clears(bad, cases) && is_weighted_rate_under(members, self.max_bad_rate(), self.confidence)
     }
 
     /// Whether a corrected interval is on the right side.
     pub(super) fn admits(&self, interval: Interval) -> bool {
-        if self.kind == Kind::RedLine { interval.upper < self.line } else { interval.lower >= self.line }
+        match self.kind {
+            Kind::RedLine => interval.upper < self.line,
+            Kind::Threshold => interval.lower >= self.line,
+        }
     }
 
     /// Whether even very few cases show the rate to be on the wrong side.
     pub fn is_proved_wrong(&self, evidence: &Evidence) -> bool {
         let (bad, cases) = evidence.effective();
         !matches!(evidence, Evidence::Judged(..))
-            && self.bounds.proves_above(bad, cases, self.tolerance(), self.confidence)
+            && self.bounds.proves_above(bad, cases, self.max_bad_rate(), self.confidence)
     }
 
     /// The gate's status on this evidence.
@@ -221,19 +234,30 @@ impl Standard {
         }
     }
 
+    /// A pool's member has no status of its own, unless it is proved wrong.
+    pub(crate) fn status_as(&self, role: Role, evidence: &Evidence) -> Status {
+        match role {
+            Role::Member if self.is_proved_wrong(evidence) => Status::Fail,
+            Role::Member => Status::Pooled,
+            Role::Cell | Role::Pool => self.status(evidence),
+        }
+    }
+
     fn fails(&self, evidence: &Evidence, judged: Option<Estimate>) -> bool {
         let (bad, cases) = evidence.effective();
         match (self.kind, judged) {
             (Kind::RedLine, Some(estimate)) => estimate.rate.is_some_and(|rate| self.is_wrong(rate)),
             (Kind::RedLine, None) => self.is_wrong(bad / cases),
             (Kind::Threshold, Some(estimate)) => estimate.interval.upper < self.line,
-            (Kind::Threshold, None) => self.bounds.clears(bad, cases, self.tolerance(), self.confidence),
+            // The bad rate is proved to be over what the line allows.
+            (Kind::Threshold, None) => self.bounds.clears(bad, cases, self.max_bad_rate(), self.confidence),
         }
     }
 
     /// Every pending case counts as bad here, so leaving the doubtful ones unlabelled gains nothing.
     fn passes(&self, evidence: &Evidence, judged: Option<Estimate>) -> bool {
         if let Some(Estimate { interval, .. }) = judged {
+            // The interval is widened as if every pending case were bad.
             let Counts { cases, pending, .. } = evidence.total();
             let scored = cases as f64 / (cases + pending) as f64;
             return self

@@ -2,6 +2,7 @@
 
 mod objects;
 mod snapshot;
+mod untracked;
 mod work_tree;
 
 use std::ffi::{OsStr, OsString};
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 pub use snapshot::Snapshot;
+pub use untracked::Untracked;
 pub use work_tree::WorkTree;
 
 use crate::problem::{Problem, Result};

@@ -1,7 +1,7 @@
 //! A commit as a tree of files, with links and submodules followed as the file system would follow them.
 
 use std::cell::RefCell;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
@@ -22,6 +22,8 @@ pub struct Snapshot {
     pub folder: String,
     /// A file that the work tree has unchanged is read from there.
     pub work_tree: WorkTree,
+    /// False for a past commit, which has not been compared with the work tree.
+    reads_work_tree: bool,
     submodules: RefCell<HashMap<PathBuf, Rc<Objects>>>,
 }
 
@@ -39,7 +41,60 @@ impl Snapshot {
     pub fn new(git: Git, commit: String) -> Result<Self> {
         let work_tree = WorkTree::against(&git, &commit)?;
         let folder = git.prefix.clone();
-        Ok(Self { objects: Objects::open(git)?, commit, folder, work_tree, submodules: RefCell::default() })
+        Ok(Self {
+            objects: Objects::open(git)?,
+            commit,
+            folder,
+            work_tree,
+            reads_work_tree: true,
+            submodules: RefCell::default(),
+        })
+    }
+
+    /// Another commit of the same repository.
+    pub fn at(&self, commit: &str) -> Self {
+        Self {
+            objects: self.objects.clone(),
+            commit: commit.to_owned(),
+            folder: self.folder.clone(),
+            work_tree: WorkTree::default(),
+            reads_work_tree: false,
+            submodules: self.submodules.clone(),
+        }
+    }
+
+    pub fn has_commit(&self, revision: &str) -> bool {
+        self.objects.bytes(&format!("{revision}^{{commit}}")).is_ok()
+    }
+
+    /// Of the last `most` commits along first parents, those that changed one of `paths`, or all if there are none.
+    pub fn ancestors(&self, most: usize, paths: &[String]) -> Result<Vec<String>> {
+        let limit = format!("{}~{most}", self.commit);
+        let mut arguments = vec!["rev-list".to_owned(), "--first-parent".to_owned(), self.commit.clone()];
+        arguments.extend(self.has_commit(&limit).then(|| format!("^{limit}")));
+        arguments.push("--".to_owned());
+        arguments.extend(paths.iter().map(|path| if path.is_empty() { ".".to_owned() } else { path.clone() }));
+        Ok(self.git().text(&arguments)?.lines().map(str::to_owned).collect())
+    }
+
+    /// The hash of the file at `path` from the folder.
+    pub fn hash_of(&self, path: &str) -> Option<String> {
+        Some(self.resolve(&Path::new(&self.folder).join(path)).ok()??.0.hash)
+    }
+
+    /// The note that `notes` has for `commit`. With many notes, git files them in folders named by two digits.
+    pub fn note(&self, notes: &str, commit: &str) -> Result<Option<Vec<u8>>> {
+        let Ok(mut listing) = self.objects.listing(&format!("{notes}^{{tree}}")) else { return Ok(None) };
+        let mut rest = commit;
+        loop {
+            if let Some((_, hash)) = listing.get(OsStr::new(rest)) {
+                return self.objects.bytes(hash).map(Some);
+            }
+            let Some((folder, below)) = rest.split_at_checked(2) else { return Ok(None) };
+            let Some((Mode::Folder, hash)) = listing.get(OsStr::new(folder)) else { return Ok(None) };
+            listing = self.objects.listing(hash)?;
+            rest = below;
+        }
     }
 
     pub fn git(&self) -> &Git {
@@ -158,7 +213,10 @@ impl Tree for Snapshot {
 
     fn content(&self, file: &Entry) -> Result<Content> {
         let on_disk = self.git().root.join(&file.real);
-        if !self.has_changed(&file.real) && on_disk.symlink_metadata().is_ok_and(|found| found.is_file()) {
+        if self.reads_work_tree
+            && !self.has_changed(&file.real)
+            && on_disk.symlink_metadata().is_ok_and(|found| found.is_file())
+        {
             return Ok(Content::File(on_disk));
         }
         let gone = || Problem::cannot_run(format!("{} is not in the commit {}", file.real.display(), self.commit));

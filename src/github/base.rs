@@ -80,11 +80,11 @@ fn of_pull_request(event: &Event, git: &Git) -> Result<String> {
     }
 }
 
-fn is_shallow(git: &Git) -> bool {
+pub fn is_shallow(git: &Git) -> bool {
     git.text(&["rev-parse", "--is-shallow-repository"]).is_ok_and(|answer| answer == "true")
 }
 
-fn fetch(git: &Git, depth: &str, revisions: &[&str]) -> Result<()> {
+pub fn fetch(git: &Git, depth: &str, revisions: &[&str]) -> Result<()> {
     let depth = if is_shallow(git) { &[depth][..] } else { &[] };
     online(
         git,
@@ -126,7 +126,7 @@ fn merge_base(git: &Git, revision: &str) -> Result<String> {
 
 /// Runs git with the token, which goes through the environment and only to GitHub's own server. Then without it,
 /// for a checkout that brought other credentials.
-fn online(git: &Git, arguments: &[&str]) -> Result<()> {
+pub fn online(git: &Git, arguments: &[&str]) -> Result<()> {
     let command = || {
         let mut command = git.command(arguments);
         command.envs([("GIT_HTTP_LOW_SPEED_LIMIT", "1"), ("GIT_HTTP_LOW_SPEED_TIME", "60")]);

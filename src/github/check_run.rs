@@ -10,8 +10,8 @@ use super::api::{Api, Failure};
 use super::event::variable;
 use super::runner::{Annotation, Level, redacted};
 use super::{Destination, digest};
+use crate::report::Report;
 use crate::report::v1::VerdictName;
-use crate::report::{Report, markdown};
 use crate::text::{printable, shortened};
 
 const ANNOTATIONS_PER_REQUEST: usize = 50;
@@ -36,7 +36,7 @@ pub(super) fn create(
     };
     let external_id = format!("evalgate-{}-{}-{}", digest(&target.key), target.run.0, target.run.1);
     let output = CheckRunOutput {
-        title: plain(&markdown::headline(report, |_, word| word), 200),
+        title: plain(&report.headline(|_, word| word), 200),
         summary: summary.to_owned(),
         annotations: annotations.iter().filter_map(annotation).take(ANNOTATIONS_PER_REQUEST).collect(),
         text: None,

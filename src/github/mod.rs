@@ -5,6 +5,7 @@ mod base;
 mod check_run;
 mod comment;
 mod event;
+mod history;
 mod post;
 mod runner;
 
@@ -15,6 +16,7 @@ use anyhow::Result;
 pub use post::post;
 
 use crate::check::Check;
+use crate::compare::Revision;
 use crate::git::Git;
 use crate::input::Folder;
 use crate::problem::Problem;
@@ -41,13 +43,23 @@ pub fn action() -> Result<u8> {
     let when = When::from_environment()?;
     let mut check = Check::new(variable("EVALGATE_POLICY").unwrap_or("evalgate.yml".to_owned()));
     check.strict = is_strict()?;
-    check.base_results = variable("EVALGATE_BASE_RESULTS");
+    check.base.results = variable("EVALGATE_BASE_RESULTS");
+    check.base.job = variable("EVALGATE_ID");
     let git = Git::open(&Folder::of(&check.policy).0);
     let mut report = match base::find(&event, &git) {
-        Ok(base) => Check { base, ..check.clone() }.run(),
+        Ok(base) => {
+            if let (Some(Revision::Commit(base)), Ok(git), Ok(policy)) = (&base, &git, check.load()) {
+                history::fetch_past(git, base, &policy);
+            }
+            check.base.revision = base;
+            check.run()
+        }
         // A mistake in the policy is the likelier cause, and the easier to mend.
         Err(problem) => Report::of_error(&check.policy_name(), &check.load().err().unwrap_or(problem.into())),
     };
+    // Whatever the verdict, this is now the default branch's run. Trouble with the base does not make it less so.
+    let should_save = git.as_ref().is_ok_and(|git| history::should_save(&event, &check, git));
+    let run_saved = should_save.then(|| history::save(&check));
     let folder = git.map_or_else(|_| format!("{}/", Folder::of(&check.policy).0.display()), |git| git.prefix);
     let annotations = runner::annotations(&report, &folder);
     report.policy = crate::input::tidy(&format!("{folder}{}", check.policy.file_name().unwrap_or_default().display()));
@@ -70,6 +82,13 @@ pub fn action() -> Result<u8> {
             .push("A fork's token is read-only; `evalgate post` in a workflow_run job can comment for it.".to_owned());
     }
     troubles.extend([&saved, &summarized].into_iter().filter_map(|done| Some(format!("{:#}.", done.as_ref().err()?))));
+    match run_saved {
+        Some(Ok(())) => runner::log("Saved this run, for later changes to be compared with."),
+        Some(Err(why)) => {
+            troubles.push(format!("The run was not saved ({}); saving needs `contents: write`.", why.summary()))
+        }
+        None => {}
+    }
     if !troubles.is_empty() {
         Annotation::general(Level::Warning, format!("{} The verdict stands.", troubles.join(" "))).print();
     }

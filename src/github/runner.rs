@@ -105,7 +105,11 @@ pub fn annotations(report: &Report, folder: &str) -> Vec<Annotation> {
             .iter()
             .filter(|channel| channel.decision != DecisionName::Ramp)
             .map(|channel| format!("{}: {}", channel.name, channel.next));
-        annotations.insert(0, Annotation::general(Level::Error, format!("{} {}", report.meaning(), list(holding, 5))));
+        let way_out = report.way_out.as_ref().map(|way| format!(" {way}")).unwrap_or_default();
+        annotations.insert(
+            0,
+            Annotation::general(Level::Error, format!("{} {}{way_out}", report.meaning(), list(holding, 5))),
+        );
     }
     annotations
 }

@@ -3,7 +3,21 @@
 use crate::ids::CaseId;
 use crate::input::{Field, Fields, Purpose, Row, is_blank, readable, same_id};
 use crate::problem::{Problem, Result};
-use crate::text::{quoted, shown};
+use crate::text::{quoted, shortened, shown};
+
+/// It lets an id's text be taken apart again, which ` / ` would not.
+pub const ID_PART_SEPARATOR: &str = "\u{1f}";
+const LONGEST_SHOWN: usize = 300;
+
+/// The id whose text is `name`.
+pub fn id_of_name(name: &str) -> CaseId {
+    name.split(ID_PART_SEPARATOR).fold(CaseId::default(), |id, part| id.followed_by(&same_id(part.as_bytes())))
+}
+
+/// An id's text as a report shows it.
+pub fn shown_name(name: &str) -> Box<str> {
+    shortened(&name.replace(ID_PART_SEPARATOR, " / "), LONGEST_SHOWN).into()
+}
 
 pub struct IdReader {
     /// Empty for `id: none`.
@@ -19,7 +33,7 @@ impl IdReader {
     pub fn read(&self, row: &Row) -> Result<CaseId> {
         let mut id = CaseId::default();
         if !row.scope.is_empty() && !self.fields.is_empty() {
-            id = id.followed_by(row.scope.as_bytes());
+            id = id.followed_by(&same_id(row.scope.as_bytes()));
         }
         for &field in &self.fields {
             let text = row.text(field);
@@ -59,7 +73,7 @@ impl IdReader {
     pub fn text(&self, row: &Row) -> String {
         let scope = Some(row.scope.as_str().into()).filter(|_| !row.scope.is_empty());
         let parts = self.fields.iter().map(|&field| String::from_utf8_lossy(row.text(field)));
-        scope.into_iter().chain(parts).collect::<Vec<_>>().join(" / ")
+        scope.into_iter().chain(parts).collect::<Vec<_>>().join(ID_PART_SEPARATOR)
     }
 }
 

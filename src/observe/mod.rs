@@ -9,12 +9,14 @@ mod crash;
 mod filters;
 mod grading;
 mod lineage;
+mod must_pass;
 mod observer;
 mod placing;
 mod totals_line;
 
 use jiff::Timestamp;
 
+pub use case_id::{ID_PART_SEPARATOR, id_of_name, shown_name};
 pub use cells::Spelling;
 pub use grading::{Grade, NoVerdict, Value};
 pub use lineage::{LogKey, Superseded};
@@ -23,7 +25,7 @@ pub use placing::{TRAFFIC_COLUMNS, size_of};
 
 use crate::cell::Cell;
 use crate::day::{Day, DayReader};
-use crate::ids::{CutId, SeenCellId};
+use crate::ids::{CaseId, CutId, SeenCellId};
 use crate::input::{Field, Fields, Purpose, Row};
 use crate::policy::{FixCut, Policy, Scheme};
 use case_id::IdReader;
@@ -32,6 +34,7 @@ use crash::CrashMarks;
 use filters::{CompiledCut, RowMatcher};
 use grading::Grader;
 use index_vec::IndexVec;
+use must_pass::MustPassMatcher;
 use placing::Placer;
 
 /// What kind of file is being read.
@@ -54,9 +57,16 @@ pub struct Circumstances {
     /// For a base: the change's new cuts. They drop nothing here, but excuse the bad rows that they would.
     pub coming_cuts: Vec<FixCut>,
     pub superseded: Superseded,
+    /// For an earlier run: the ids that its cases go by now.
+    pub renamed_ids: foldhash::HashMap<CaseId, CaseId>,
 }
 
 impl Circumstances {
+    #[inline(always)]
+    pub fn current_id(&self, id: CaseId) -> CaseId {
+        if self.renamed_ids.is_empty() { id } else { self.renamed_ids.get(&id).copied().unwrap_or(id) }
+    }
+
     /// For the policy being judged, against `base` if there is one.
     pub fn of(policy: &Policy, base: Option<&Policy>) -> Self {
         let standings = policy.rollout.iter().flat_map(|rollout| &rollout.current);
@@ -83,7 +93,10 @@ pub enum Need {
 pub struct Classifier<'a> {
     pub scheme: Scheme<'a>,
     material: Material,
-    circumstances: &'a Circumstances,
+    pub circumstances: &'a Circumstances,
+    /// One for each of the scheme's entries.
+    pub must_pass: Vec<MustPassMatcher<'a>>,
+    explain: Option<Field>,
     placer: Placer<'a>,
     ids: IdReader,
     grader: Grader<'a>,
@@ -122,6 +135,8 @@ impl<'a> Classifier<'a> {
             cuts: CompiledCut::all(if is_traffic { &[] } else { scheme.cuts }, fields),
             coming_cuts: CompiledCut::all(&circumstances.coming_cuts, fields),
             time: fields.want(&results.time, Purpose::Optional),
+            must_pass: scheme.must_pass.iter().map(|entry| MustPassMatcher::new(entry, &scheme, fields)).collect(),
+            explain: results.explain.as_ref().map(|name| fields.want(name, Purpose::Optional)),
             days: DayReader::new(&results.timezone),
             weight: weight.map(|name| fields.want(name, Purpose::Named)),
             tools_id: fields.want("id", Purpose::Optional),
@@ -152,7 +167,13 @@ impl<'a> Classifier<'a> {
         self.days.read(row.text(self.time))
     }
 
-    /// The row's id as a report shows it.
+    /// The first line of the field that `results.explain` names.
+    pub fn explanation(&self, row: &Row) -> Option<String> {
+        let text = String::from_utf8_lossy(row.text(self.explain?));
+        text.lines().map(str::trim).find(|line| !line.is_empty()).map(|line| crate::text::shortened(line, 200))
+    }
+
+    /// The parts of the row's id, joined by [`ID_PART_SEPARATOR`].
     pub fn id_text(&self, row: &Row) -> String {
         self.ids.text(row)
     }

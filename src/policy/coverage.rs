@@ -92,7 +92,7 @@ fn idle_rules(policy: &Policy, grid: &Grid) -> Vec<Problem> {
     let slots: Vec<&GridCell> = grid.cells.iter().chain(&grid.dormant).collect();
     let mut overridden = vec![vec![false; slots.len()]; policy.measures.len()];
     let mut problems = Vec::new();
-    for rule in policy.rules.iter().rev() {
+    for rule in policy.rules.iter().rev().filter(|rule| !rule.is_implied) {
         let selects = grid.rule_selector(rule);
         let overridden = &mut overridden[rule.measure.index()];
         let selected: Vec<usize> = (0..slots.len()).filter(|&slot| selects(slots[slot])).collect();

@@ -45,6 +45,12 @@ pub const POLICY: &[PolicyKey] = &[
     key("confidence", Rate, "The two-sided level of every interval. Default 95%."),
     key("bounds", Word(&["wilson", "sequential"]), "Use `sequential` for a set that grows. Default `wilson`."),
     key("min_cases", Whole, "No gate passes on fewer cases. Default 30."),
+    key(
+        "require",
+        Word(&["proof", "no-worse"]),
+        "With `no-worse`, a change merges unless it breaks cases. Default `proof`.",
+    ),
+    key("must_pass", List(&Table(MUST_PASS)), "Cases that must be there, and good in every repeat."),
     key("thresholds", List(&Table(THRESHOLD)), "Rates that must be high. The last matching rule applies."),
     key("red_lines", List(&Table(RED_LINE)), "Rates that must be low. The last matching rule applies."),
     key("fix_cuts", List(&Table(FIX_CUT)), "Rows that predate a fix and no longer count."),
@@ -78,6 +84,7 @@ pub const RESULTS: &[PolicyKey] = &[
         Word(&["newest", "all"]),
         "With `all`, a tool's older logs of the same cases are repeats. Default `newest`.",
     ),
+    key("explain", Text, "A field, such as a judge's reason, whose first line is shown beside a broken case."),
     key("join", Table(JOIN), "More fields for each row, from another file."),
     key("cases_per_row", Text, "The field that says how many cases a grouped row stands for. Needs `id: none`."),
 ];
@@ -130,6 +137,11 @@ pub const RED_LINE: &[PolicyKey] = rule_keys![
     key("max_bad_cases", Whole, "Fail on more bad cases than this, whatever the rate."),
 ];
 
+pub const MUST_PASS: &[PolicyKey] = &[
+    key("match", Matcher, "The cases, by strata, ids or any other field."),
+    key("outcome", Text, "Default `correct`."),
+];
+
 pub const FIX_CUT: &[PolicyKey] = &[
     key("match", Matcher, "The rows that the fix changed, by strata or other fields."),
     key("at", Text, "Matching rows before this moment do not count."),
@@ -174,10 +186,9 @@ pub const EVAL_SET: &[PolicyKey] = &[
     key("hide_case_ids", Flag, "No report names a case."),
 ];
 
-/// The codes that an `accepted` entry may name. Two of them are valid there and have no effect.
+/// The codes that an `accepted` entry may name. Three of them are valid there and have no effect.
 pub fn acceptance_codes() -> impl Iterator<Item = Code> + Clone {
-    Code::ALL
-        .iter()
-        .copied()
-        .filter(|code| code.is_acceptable() || matches!(code, Code::GateFailed | Code::RampNotEarned))
+    Code::ALL.iter().copied().filter(|code| {
+        code.is_acceptable() || matches!(code, Code::GateFailed | Code::RampNotEarned | Code::MustPassFailed)
+    })
 }

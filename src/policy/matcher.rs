@@ -48,12 +48,16 @@ impl AnyOf {
     pub fn matches(&self, value: &str) -> bool {
         self.0.iter().any(|pattern| pattern.matches(value))
     }
+
+    /// Whether `other` has each of these patterns.
+    pub fn is_within(&self, other: &Self) -> bool {
+        self.0.iter().all(|own| other.0.iter().any(|theirs| same(&own.text, &theirs.text)))
+    }
 }
 
 impl PartialEq for AnyOf {
     fn eq(&self, other: &Self) -> bool {
-        let within = |a: &Self, b: &Self| a.0.iter().all(|a| b.0.iter().any(|b| same(&a.text, &b.text)));
-        within(self, other) && within(other, self)
+        self.is_within(other) && other.is_within(self)
     }
 }
 

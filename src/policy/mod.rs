@@ -5,6 +5,7 @@ mod cuts;
 mod grid;
 mod keys;
 mod matcher;
+mod must_pass;
 mod outcomes;
 mod reader;
 mod records;
@@ -26,6 +27,7 @@ use jiff::civil::Date;
 pub use cuts::FixCut;
 pub use grid::{Assignment, Grid, MOST_CELLS, has_red_line, too_many_cells};
 pub use matcher::{AnyOf, Matcher, Term};
+pub use must_pass::{MustPass, Require};
 pub use outcomes::{Question, Test};
 pub use records::{Acceptance, EvalSet, Reference, ReferenceSource};
 pub use results::{CrashField, ENCODING_HELP, Repeats, Results, Runs, USUAL_CRASH_FIELDS, encoding};
@@ -67,6 +69,8 @@ pub struct Policy {
     pub bounds: Bounds,
     pub min_cases: u64,
     pub rules: IndexVec<RuleId, Rule>,
+    pub require: Require,
+    pub must_pass: Vec<MustPass>,
     pub expired: Vec<rules::Expired>,
     pub fix_cuts: IndexVec<CutId, FixCut>,
     pub rollout: Option<Rollout>,
@@ -126,6 +130,8 @@ impl Policy {
             bounds: Bounds::default(),
             min_cases: DEFAULT_FLOOR,
             rules: IndexVec::new(),
+            require: Require::Proof,
+            must_pass: Vec::new(),
             expired: Vec::new(),
             fix_cuts: IndexVec::new(),
             rollout: None,
@@ -223,7 +229,8 @@ impl Policy {
         for Measure { outcome, question, .. } in &self.measures {
             fields.extend(question.fields().into_iter().map(|field| (loose(outcome), field)));
         }
-        let terms = self.row_matchers().flat_map(|matcher| &matcher.0).filter(|term| term.stratum.is_none());
+        let matchers = self.row_matchers().chain(self.must_pass.iter().map(|entry| &entry.selects));
+        let terms = matchers.flat_map(|matcher| &matcher.0).filter(|term| term.stratum.is_none());
         fields.extend(terms.map(|term| ("match".into(), term.name.as_str())));
         fields
     }
@@ -270,17 +277,20 @@ fn read(reader: &Reader, table: &Table, now: Timestamp) -> (Policy, bool) {
         let rules = reader.each(table.get(key), |node| Some(rules::read(reader, node, kind, &mut policy, today)));
         clear &= rules.iter().all(Option::is_some) && table.mentions(key) == table.get(key).is_some();
     }
+    must_pass::read(reader, table, &mut policy);
     if policy.rules.is_empty() && clear {
         reader.note(
             table.span,
             Problem::policy("the policy has no rule in force, so no rule covers its cells")
-                .help("add `thresholds: [{min: 90%}]`"),
+                .help("add `thresholds: [{min: 90%}]`, or for a small set `require: no-worse`"),
         );
         clear = false;
     }
-    if let Some(rule) = policy.rules.iter().find(|rule| rule.measure >= MOST_MEASURES) {
+    let uses = policy.rules.iter().map(|rule| (rule.measure, rule.span));
+    let mut uses = uses.chain(policy.must_pass.iter().map(|entry| (entry.measure, entry.span)));
+    if let Some((_, span)) = uses.find(|(measure, _)| *measure >= MOST_MEASURES) {
         let problem = Problem::policy("the rules use more than the limit of 64 outcomes");
-        reader.note(rule.span, problem.help("split the policy in two"));
+        reader.note(span, problem.help("split the policy in two"));
     }
     let cuts = reader.each(table.get("fix_cuts"), |node| cuts::read(reader, node, &policy, now));
     policy.fix_cuts = cuts.iter().take(MOST_CUTS).cloned().collect();

@@ -28,6 +28,7 @@ pub struct Results {
     pub layout: Layout,
     pub join: Option<Join>,
     pub cases_per_row: Option<String>,
+    pub explain: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -104,6 +105,7 @@ impl Results {
             layout: Layout::default(),
             join: None,
             cases_per_row: None,
+            explain: None,
         }
     }
 
@@ -169,6 +171,7 @@ pub fn read(reader: &Reader, node: Option<&Node>, strata: &[Stratum]) -> Results
         },
         join: table.get("join").and_then(join),
         cases_per_row: reader.string(table.get("cases_per_row")),
+        explain: reader.string(table.get("explain")),
     }
 }
 

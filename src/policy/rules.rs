@@ -66,6 +66,8 @@ pub struct Rule {
     pub pool: Vec<usize>,
     pub reason: Option<String>,
     pub until: Option<Date>,
+    /// No one wrote it: it lists the cells that `require: no-worse` compares without a rule.
+    pub is_implied: bool,
     pub span: Span,
 }
 
@@ -119,8 +121,7 @@ pub fn read(reader: &Reader, node: &Node, kind: Kind, policy: &mut Policy, today
         policy.expired.push(Expired { kind, selects: selects?.unwrap_or_default(), ended, span });
         return Some(());
     }
-    let known = policy.measures.position(|measure| measure.is(kind, &outcome));
-    let measure = known.unwrap_or_else(|| policy.measures.push(Measure { kind, outcome, question }));
+    let measure = policy.measure_id(Measure { kind, outcome, question });
     let rule = Rule {
         measure,
         line,
@@ -129,6 +130,7 @@ pub fn read(reader: &Reader, node: &Node, kind: Kind, policy: &mut Policy, today
         pool,
         reason: reader.string(table.get("reason")),
         until,
+        is_implied: false,
         span,
         selects: selects?.unwrap_or_default(),
         except: except?.filter(|except| !except.0.is_empty()),
@@ -154,7 +156,9 @@ fn line(reader: &Reader, node: Option<&Node>, kind: Kind, policy: &Policy) -> Op
             reader.refuse(span, "no sample can prove a rate of 0%", help)
         }
         (Kind::Threshold, false) => {
-            let help = format!("`min: 99%` takes {clean}; a red line with `max_bad_cases: 0` allows no bad case");
+            let help = format!(
+                "list the cases that may never fail under `must_pass`; `min: 99%` takes {clean}, and a red line with `max_bad_cases: 0` allows no bad case"
+            );
             reader.refuse(span, "no sample can prove a rate of 100%", help)
         }
         _ => reader.refuse(

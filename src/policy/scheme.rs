@@ -2,7 +2,7 @@
 
 use index_vec::IndexSlice;
 
-use super::{At, FixCut, Matcher, Measure, ONLY_CHANNEL, Policy, Results, Rule, Stratum};
+use super::{At, FixCut, Matcher, Measure, MustPass, ONLY_CHANNEL, Policy, Require, Results, Rule, Stratum};
 use crate::cell::Cell;
 use crate::ids::MeasureId;
 
@@ -13,6 +13,8 @@ pub struct Scheme<'a> {
     pub measures: &'a IndexSlice<MeasureId, [Measure]>,
     pub absent: &'a [At<Matcher>],
     pub cuts: &'a [FixCut],
+    pub must_pass: &'a [MustPass],
+    require: Require,
     /// None where every measure applies to every cell.
     rules: Option<&'a [Rule]>,
     channel: Option<usize>,
@@ -27,9 +29,16 @@ impl<'a> Scheme<'a> {
             measures: IndexSlice::new(measures),
             absent: &[],
             cuts: &[],
+            must_pass: &[],
+            require: Require::Proof,
             rules: None,
             channel: None,
         }
+    }
+
+    /// For a past run, whose cells need not be today's.
+    pub fn for_the_past(self, strata: &'a [Stratum]) -> Self {
+        Self { strata, absent: &[], must_pass: &[], ..self }
     }
 
     pub fn channel_of<'c>(&self, cell: &'c Cell) -> &'c str {
@@ -40,7 +49,7 @@ impl<'a> Scheme<'a> {
     pub fn is_asked(&self, measure: MeasureId, cell: &Cell) -> bool {
         let Some(rules) = self.rules else { return true };
         let last = rules.iter().rfind(|rule| rule.measure == measure && rule.covers(cell));
-        last.is_some_and(|rule| rule.line.is_some())
+        last.is_some_and(|rule| rule.line.is_some() || self.require == Require::NoWorse)
     }
 }
 
@@ -52,6 +61,8 @@ impl Policy {
             measures: &self.measures,
             absent: &self.absent,
             cuts: &self.fix_cuts.raw,
+            must_pass: &self.must_pass,
+            require: self.require,
             rules: Some(&self.rules.raw),
             channel: self.channel,
         }

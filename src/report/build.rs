@@ -2,11 +2,12 @@
 
 use index_vec::IndexVec;
 
+use super::movement;
 use super::v1::*;
 use super::wording::{self, evidence};
 use crate::code::Code;
-use crate::compare::{Change, Edit, Named};
-use crate::findings::{Decided, Detail, Facts, Finding, NextStep, Ruling, Weight};
+use crate::compare::{Change, CountedIds, Edit};
+use crate::findings::{Basis, Decided, Decision, Detail, Facts, Finding, NextStep, Ruling, Weight};
 use crate::gates::plan::ChannelPlan;
 use crate::gates::{Evaluation, Evidence, Gate, Role, holding_rate};
 use crate::ids::{CutId, GateId};
@@ -26,21 +27,26 @@ impl Report {
         let head = facts.head;
         let edits = facts.change().into_iter().flat_map(|change| &change.edits);
         let offers = ruling.offers.iter().filter_map(|offer| Some(wording::findings::offer(offer, facts.base_commit?)));
+        let dates = movement::dates(head);
+        let with_trend = |(id, own)| GateEntry { trend: movement::trend(facts, id, dates), ..gate(facts, id, own) };
         let mut report = Self {
             version: VERSION,
             verdict: ruling.verdict.into(),
             exit_code: ruling.exit_code,
             name: head.policy.name.clone(),
             policy: head.policy.document.name.clone(),
+            require: Some(head.policy.require.into()),
+            way_out: ruling.could_ask_no_worse.then(|| wording::next_step::WAY_OUT.to_owned()),
+            comparison: movement::comparison(facts),
             channels: ruling.channels.iter().map(|(decided, plan, next)| channel(facts, decided, plan, next)).collect(),
-            gates: head.gates.iter_enumerated().map(|(id, own)| gate(facts, id, own)).collect(),
+            gates: head.gates.iter_enumerated().map(with_trend).collect(),
             findings: ruling.findings.iter().map(|own| finding(facts, own)).collect(),
             references: Vec::new(),
             acceptances: offers.collect(),
             has_accepted: !head.policy.accepted.is_empty(),
             edits: edits.map(edit).collect(),
             cuts: cuts(facts),
-            set: Some(set(head)),
+            set: Some(SetEntry { dates: dates.map(|days| days.map(|day| day.to_string())), ..set(head) }),
             base: facts.base_commit.map(str::to_owned),
             commit: None,
             pull_request: None,
@@ -122,6 +128,13 @@ fn finding(facts: &Facts, finding: &Finding) -> FindingEntry {
     }
     match &finding.detail {
         Detail::GateFailed { is_new, .. } => entry.new = *is_new,
+        Detail::Regression { basis: Basis::Slide { lost, .. }, .. } => entry.cases = ids(facts, lost),
+        Detail::Regression { basis: Basis::PastRuns { broken, .. }, .. } if broken.count > 0 => {
+            entry.cases = ids(facts, broken)
+        }
+        Detail::MustPassFailed { failing, missing } => {
+            entry.cases = [ids(facts, failing), ids(facts, missing)].concat()
+        }
         Detail::Regression { shift, .. } => entry.cases = ids(facts, &shift.broken),
         Detail::FailingCasesRemoved(removed) => entry.cases = ids(facts, removed),
         _ => {}
@@ -129,7 +142,7 @@ fn finding(facts: &Facts, finding: &Finding) -> FindingEntry {
     entry
 }
 
-fn ids(facts: &Facts, cases: &Named) -> Vec<String> {
+fn ids(facts: &Facts, cases: &CountedIds) -> Vec<String> {
     if facts.may_name_cases() { cases.ids.iter().map(|id| id.to_string()).collect() } else { Vec::new() }
 }
 
@@ -143,7 +156,9 @@ fn channel(facts: &Facts, decided: &Decided, plan: &ChannelPlan, next: &NextStep
         NextStep::RaiseTo(step) => Some(format!("{}: {}", yaml(name), exact_percent(*step))),
         _ => None,
     };
+    let is_live = decided.steps.is_some_and(|steps| steps.current > 0.0);
     ChannelEntry {
+        roll_back: (is_live && decided.decision == Decision::Block).then(|| format!("{}: 0%", yaml(name))),
         name: name.to_string(),
         decision: decided.decision.into(),
         current: decided.steps.map(|steps| steps.current),
@@ -197,7 +212,7 @@ fn gate(facts: &Facts, id: GateId, gate: &Gate) -> GateEntry {
         lower: gate.estimate.interval.lower,
         upper: gate.estimate.interval.upper,
         status: gate.status.into(),
-        cases_needed: gate.needs.cases,
+        cases_needed: gate.needs.cases.filter(|_| facts.wants_proof()),
         within_reach: gate.needs.can_pass,
         channel: head.channel_of(gate).to_owned(),
         label: gate.label(),
@@ -212,6 +227,7 @@ fn gate(facts: &Facts, id: GateId, gate: &Gate) -> GateEntry {
         reason: rule.reason.clone(),
         judge: if let Evidence::Judged(counts) = &gate.evidence { Some(judge(measure.kind, counts)) } else { None },
         base: facts.change().and_then(|change| gate_at_base(facts, change, id)),
+        trend: None,
     }
 }
 
@@ -232,6 +248,7 @@ fn gate_at_base(facts: &Facts, change: &Change, gate: GateId) -> Option<GateAtBa
         status: before.status.into(),
         rate: before.estimate.rate,
         cases: before.evidence.total().cases,
+        count: Some(before.estimate.count),
         broken: shift.broken.count,
         broken_ids: ids(facts, &shift.broken),
     })
@@ -300,6 +317,7 @@ fn set(head: &Evaluation) -> SetEntry {
         may_blend: results.may_blend.clone(),
         owner: eval_set.owner.clone(),
         method: eval_set.method.clone(),
+        dates: None,
         sampled: eval_set.sampled.map(|day| day.to_string()),
         fresh_until: eval_set.due().map(|day| day.to_string()),
         provisional: eval_set.provisional,

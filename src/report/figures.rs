@@ -1,6 +1,7 @@
 //! A gate's numbers as every report shows them, and its interval as a line of text.
 
 use super::v1::{GateEntry, KindName, Pooling, StatusName};
+use crate::gates::plan::MOST_WORTH_LABELLING;
 use crate::text::{exact_percent, number, percent, percent_beside};
 
 impl GateEntry {
@@ -24,19 +25,49 @@ impl GateEntry {
         }
     }
 
-    /// `48/50`. A weighted or corrected rate is not a count over cases, so those show the rate.
+    /// `48/50`.
     pub fn figure(&self) -> String {
-        match self.rate {
-            None if self.cases == 0 => "no cases".to_owned(),
+        self.figure_of(self.rate, self.count, self.cases)
+    }
+
+    /// `49/50 → 48/50`, if it has moved since the base.
+    pub fn before_and_after(&self) -> String {
+        let before =
+            self.base.as_ref().and_then(|before| Some(self.figure_of(before.rate, before.count?, before.cases)));
+        match before.filter(|before| *before != self.figure()) {
+            Some(before) => format!("{before} → {}", self.figure()),
+            None => self.figure(),
+        }
+    }
+
+    pub fn has_moved(&self) -> bool {
+        self.base.as_ref().is_some_and(|before| before.rate != self.rate || before.broken > 0)
+    }
+
+    /// A weighted or corrected rate is not a count over cases, so those show the rate.
+    fn figure_of(&self, rate: Option<f64>, count: f64, cases: u64) -> String {
+        let all = number(cases as f64);
+        match rate {
+            None if cases == 0 => "no cases".to_owned(),
             None => "no rate".to_owned(),
             Some(rate) if self.judge.is_some() || self.pool == Some(Pooling::TrafficWeighted) => {
-                format!("{} of {}", self.beside(rate), number(self.cases as f64))
+                format!("{} of {all}", self.beside(rate))
             }
-            Some(_) if self.kind == KindName::RedLine => {
-                format!("{} bad in {}", number(self.count), number(self.cases as f64))
-            }
-            Some(_) => format!("{}/{}", number(self.count), number(self.cases as f64)),
+            Some(_) if self.kind == KindName::RedLine => format!("{} bad in {all}", number(count)),
+            Some(_) => format!("{}/{all}", number(count)),
         }
+    }
+
+    /// The trend as bars. They span 25 points or more, so that noise looks flat.
+    pub fn sparkline(&self) -> Option<String> {
+        const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+        let rates = &self.trend.as_ref()?.rates;
+        let lowest = rates.iter().flatten().copied().fold(1.0, f64::min);
+        let highest = rates.iter().flatten().copied().fold(0.0, f64::max);
+        let span = (highest - lowest).max(0.25);
+        let bottom = if self.kind == KindName::RedLine { lowest } else { highest - span };
+        let bar = |rate: f64| BARS[(((rate - bottom) / span * 7.0).round() as usize).min(7)];
+        Some(rates.iter().map(|rate| rate.map_or('·', bar)).collect())
     }
 
     pub fn beside(&self, rate: f64) -> String {
@@ -55,6 +86,9 @@ impl GateEntry {
         let before = self.base.as_ref().and_then(|before| before.rate).filter(|rate| Some(*rate) != self.rate);
         let remarks = [
             self.cases_needed.map(|cases| {
+                if cases > MOST_WORTH_LABELLING && self.rate.is_some_and(|rate| rate > 0.0 && rate < 1.0) {
+                    return "too near its line to prove".to_owned();
+                }
                 format!(
                     "needs {} more{}",
                     number(cases as f64),

@@ -17,6 +17,10 @@ impl GridRow<'_> {
         self.gates.iter().flatten().map(|gate| gate.status).min().unwrap_or(StatusName::Ungated)
     }
 
+    pub fn has_moved(&self) -> bool {
+        self.gates.iter().flatten().any(|gate| gate.has_moved())
+    }
+
     /// `correct ≥ 90%`; without the line if the channels have different ones.
     pub fn rule(&self) -> String {
         let is_shared =
@@ -26,6 +30,12 @@ impl GridRow<'_> {
 }
 
 impl Report {
+    /// What the bars in the grid stand for, if it has any.
+    pub(crate) fn trend_key(&self) -> Option<String> {
+        let trend = self.gates.iter().find_map(|gate| gate.trend.as_ref())?;
+        Some(format!("The bars show each cell's rate by {}, oldest first.", trend.by))
+    }
+
     /// A pool stands for its members, unless one of them fails. Empty with more than `most_channels`.
     pub(crate) fn grid(&self, most_channels: usize) -> Vec<GridRow<'_>> {
         let columns: HashMap<&str, usize> =

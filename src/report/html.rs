@@ -8,8 +8,8 @@ use sha2::{Digest, Sha256};
 
 use super::figures::axis;
 use super::grid::GridRow;
-use super::lists::{HOW_TO_ACCEPT, HOW_TO_RAMP};
-use super::v1::{ChannelEntry, GateEntry, KindName, TaskEntry, VerdictName};
+use super::lists::{HOW_TO_ACCEPT, HOW_TO_RAMP, HOW_TO_ROLL_BACK};
+use super::v1::{ChannelEntry, GateEntry, KindName, MovedEntry, TaskEntry, VerdictName};
 use super::{Report, Toned, markup};
 use crate::text::{exact_percent, number};
 
@@ -52,14 +52,20 @@ fn content(report: &Report) -> Json {
         "verdict": badge(report.verdict),
         "meaning": report.meaning(),
         "errors": errors.map(|error| &error.message).collect::<Vec<_>>(),
-        "cards": report.channels_in_order().into_iter().map(|channel| card(channel, steps)).collect::<Json>(),
+        "cards": report.channels_in_order().into_iter().map(|channel| card(report, channel, steps)).collect::<Json>(),
+        "what_moved": report.what_moved(),
+        "moved": report.comparison.iter().flat_map(|comparison| &comparison.moved).map(moved_row).collect::<Json>(),
+        "way_out": report.way_out,
+        "trend_key": report.trend_key(),
+        "how_to_roll_back": HOW_TO_ROLL_BACK,
+        "lines_to_roll_back": report.lines_to_roll_back(),
         "how_to_ramp": HOW_TO_RAMP,
         "lines_to_ramp": report.lines_to_ramp(),
         "blocking": report.blocking(),
         "how_to_accept": HOW_TO_ACCEPT,
         "lines_to_accept": report.lines_to_accept(),
         "notes": [report.excused(), report.policy_changes(), report.warnings()],
-        "channels": report.channels.iter().map(|channel| &channel.name).collect::<Vec<_>>(),
+        "channels": report.channels.iter().map(|channel| name_of(report, channel)).collect::<Vec<_>>(),
         "grid": report.grid(CHANNELS_IN_GRID).iter().map(grid_row).collect::<Json>(),
         "references": report.reference_only(),
         "to_label": plans.iter().flat_map(|plan| &plan.to_label).map(task).collect::<Json>(),
@@ -74,7 +80,7 @@ fn badge(word: impl Toned) -> Json {
     json!({"word": word.to_string(), "tone": word.tone(), "mark": word.tone().mark()})
 }
 
-fn card(channel: &ChannelEntry, steps: &[f64]) -> Json {
+fn card(report: &Report, channel: &ChannelEntry, steps: &[f64]) -> Json {
     let step = |&step: &f64| {
         let note = match (channel.current, channel.allowed) {
             (Some(current), _) if step == current => "now",
@@ -84,13 +90,28 @@ fn card(channel: &ChannelEntry, steps: &[f64]) -> Json {
         json!({"percent": exact_percent(step), "note": note})
     };
     let ladder = channel.current.map(|_| [0.0].iter().chain(steps).map(step).collect::<Json>());
-    json!({"name": channel.name, "decision": badge(channel.decision), "steps": ladder, "next": channel.next})
+    json!({"name": name_of(report, channel), "decision": badge(report.badge_of(channel)), "steps": ladder, "next": channel.next})
 }
 
 fn grid_row(row: &GridRow) -> Json {
-    let cell = |gate: &GateEntry| json!({"status": badge(gate.status), "figure": gate.figure()});
+    let cell = |gate: &GateEntry| json!({"status": badge(gate.status), "figure": gate.before_and_after(), "trend": gate.sparkline()});
     let gates: Vec<_> = row.gates.iter().map(|gate| gate.map(cell)).collect();
     json!({"label": row.label, "kind": row.first.kind.noun(), "rule": row.rule(), "gates": gates})
+}
+
+fn name_of<'a>(report: &Report, channel: &'a ChannelEntry) -> &'a str {
+    if report.has_one_channel() { "" } else { &channel.name }
+}
+
+fn moved_row(case: &MovedEntry) -> Json {
+    json!({
+        "how": badge(case.word()),
+        "id": case.id.as_deref().unwrap_or_default(),
+        "label": case.label,
+        "outcome": case.outcome,
+        "marks": case.marks().chars().collect::<Vec<_>>(),
+        "explanation": case.explanation.as_deref().unwrap_or_default(),
+    })
 }
 
 fn task(task: &TaskEntry) -> Json {

@@ -10,6 +10,7 @@ use crate::text::{counted, exact_percent, list, number, percent, quoted};
 pub const NO_OVERALL_SCORE: &str = "There is no overall score, because an average can hide a failing channel.";
 pub const HOW_TO_ACCEPT: &str = "To accept, give your reason in these lines, and put them in the policy:";
 pub const HOW_TO_RAMP: &str = "To take the next step, set this under `rollout.current`:";
+pub const HOW_TO_ROLL_BACK: &str = "To take a blocked channel out of service, set this under `rollout.current`:";
 pub const PICTURE_KEY: &str = "● is the rate, ━ the range that the evidence allows, ┃ the line.";
 
 /// One line of a list.
@@ -72,7 +73,8 @@ impl FindingEntry {
                 .filter(|reason| *reason != ExemptionName::FailedBefore)
                 .map(|reason| format!("The check allows it because {reason}.")),
             self.accepted.as_ref().map(|reason| format!("Accepted: {}.", reason.trim_end_matches('.'))),
-            (!self.cases.is_empty()).then(|| {
+            // That finding names its cases itself.
+            (!self.cases.is_empty() && self.code != Code::MustPassFailed).then(|| {
                 format!(
                     "Cases: {}{}",
                     self.cases.iter().take(3).map(quoted).collect::<Vec<_>>().join(", "),
@@ -117,17 +119,6 @@ impl Report {
         let mut channels: Vec<_> = self.channels.iter().collect();
         channels.sort_by_key(|channel| channel.decision);
         channels
-    }
-
-    /// What the run's outcome means for whoever is waiting on it.
-    pub(crate) fn meaning(&self) -> &'static str {
-        match (self.verdict, self.exit_code) {
-            (VerdictName::Error, _) => "The gate could not be evaluated, so the check fails.",
-            (VerdictName::Fail, _) => "The check fails.",
-            (VerdictName::Pass, _) => "The check passes.",
-            (VerdictName::Hold, 0) => "The check passes. Channels that are not cleared stay where they are.",
-            (VerdictName::Hold, _) => "Not every channel is cleared, so the check does not pass yet.",
-        }
     }
 
     pub(crate) fn blocking(&self) -> List {
@@ -185,7 +176,9 @@ impl Report {
         }
     }
 
+    /// By gate, for a report that does not list the cases that moved.
     pub(crate) fn broken_cases(&self) -> List {
+        let lists_cases = self.comparison.as_ref().is_some_and(|comparison| !comparison.moved.is_empty());
         let item = |gate: &GateEntry| {
             let before = gate
                 .base
@@ -203,7 +196,11 @@ impl Report {
                 next: None,
             })
         };
-        List { title: "Newly broken cases", tone: Tone::Quiet, items: self.gates.iter().filter_map(item).collect() }
+        List {
+            title: "Newly broken cases",
+            tone: Tone::Quiet,
+            items: self.gates.iter().filter(|_| !lists_cases).filter_map(item).collect(),
+        }
     }
 
     /// Scores that never count: the policy's references, and each model judge's own rate.
@@ -271,7 +268,12 @@ impl Report {
             .iter()
             .filter(|finding| finding.code == Code::SetUndocumented)
             .map(|finding| finding.item().text);
-        [format!("{NO_OVERALL_SCORE} {commits} {}.", quoted(&set.hash))]
+        let dated = match &set.dates {
+            Some([first, last]) if first == last => format!(", dated {last}"),
+            Some([first, last]) => format!(", dated {first} to {last}"),
+            None => String::new(),
+        };
+        [format!("{NO_OVERALL_SCORE} {commits} {}{dated}.", quoted(&set.hash))]
             .into_iter()
             .chain(blended)
             .chain(undocumented)
@@ -285,6 +287,11 @@ impl Report {
                 |lines, entry| format!("{lines}\n  - {}", crate::text::printable(entry)),
             )
         })
+    }
+
+    pub(crate) fn lines_to_roll_back(&self) -> Option<String> {
+        let entries = self.channels.iter().filter_map(|channel| channel.roll_back.as_deref());
+        entries.take(30).map(crate::text::printable).reduce(|lines, line| format!("{lines}\n{line}"))
     }
 
     pub(crate) fn lines_to_ramp(&self) -> Option<String> {

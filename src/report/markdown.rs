@@ -1,18 +1,17 @@
 //! The report as a pull request comment, fitted to a size in bytes.
 
 use super::grid::GridRow;
-use super::lists::{HOW_TO_ACCEPT, HOW_TO_RAMP, Item, List, PICTURE_KEY};
+use super::lists::{HOW_TO_ACCEPT, HOW_TO_RAMP, HOW_TO_ROLL_BACK, Item, List, PICTURE_KEY};
 use super::markup::{fenced, markdown as escaped};
-use super::v1::{DecisionName, GateEntry, KindName, StatusName, VerdictName};
+use super::v1::{GateEntry, KindName, StatusName, VerdictName};
 use super::{Report, Tone, Toned};
-use crate::text::{counted, list, number, shortened};
+use crate::text::{list, number, shortened};
 
 /// GitHub takes 65,535 bytes in a check's summary, and at least that in a comment.
 pub const COMMENT_BYTES: usize = 60_000;
 /// A job summary over 1 MiB is dropped whole.
 pub const SUMMARY_BYTES: usize = 900_000;
 
-const CHANNELS_IN_HEADLINE: usize = 6;
 const CHANNELS_IN_GRID: usize = 8;
 /// What a reader sees of a list and of a grid without unfolding anything.
 const ITEMS_IN_VIEW: usize = 6;
@@ -32,13 +31,13 @@ struct Section {
     worth: Worth,
     head: String,
     lines: Vec<String>,
-    tail: &'static str,
+    tail: String,
     left_off: usize,
 }
 
 impl Section {
     fn new(worth: Worth, head: impl Into<String>, lines: Vec<String>) -> Self {
-        Self { worth, head: head.into(), lines, tail: "", left_off: 0 }
+        Self { worth, head: head.into(), lines, tail: String::new(), left_off: 0 }
     }
 
     fn block(worth: Worth, text: String) -> Self {
@@ -47,7 +46,7 @@ impl Section {
 
     fn folded(mut self, summary: &str) -> Self {
         self.head = format!("<details><summary>{summary}</summary>\n\n{}", self.head);
-        Self { tail: "\n</details>\n", ..self }
+        Self { tail: "\n</details>\n".to_owned(), ..self }
     }
 
     fn render(&self) -> String {
@@ -101,28 +100,11 @@ fn badge(word: impl Toned) -> String {
     format!("{} {word}", symbol(word.tone()))
 }
 
-/// The decision for each channel, as plain text. With many channels, the count of each decision.
-pub fn headline(report: &Report, show: impl Fn(Tone, String) -> String) -> String {
-    let channels = report.channels_in_order();
-    let decision = |decision: DecisionName| show(decision.tone(), decision.to_string());
-    let each =
-        channels.iter().map(|channel| format!("{} {}", decision(channel.decision), shortened(&channel.name, 40)));
-    let counts = channels
-        .chunk_by(|a, b| a.decision == b.decision)
-        .map(|same| format!("{} {}", decision(same[0].decision), counted(same.len() as u64, "channel")));
-    match channels[..] {
-        [] => show(report.verdict.tone(), report.verdict.to_string()),
-        [only] if only.name == crate::policy::ONLY_CHANNEL => decision(only.decision),
-        _ if channels.len() <= CHANNELS_IN_HEADLINE => each.collect::<Vec<_>>().join(" · "),
-        _ => counts.collect::<Vec<_>>().join(" · "),
-    }
-}
-
 fn sections(report: &Report) -> Vec<Section> {
     let top = format!(
         "### {}: {}\n\n",
         escaped(&shortened(&report.title(), 100)),
-        escaped(&headline(report, |tone, word| format!("{} {word}", symbol(tone))))
+        escaped(&report.headline(|tone, word| format!("{} {word}", symbol(tone))))
     );
     if report.verdict == VerdictName::Error {
         let errors =
@@ -132,7 +114,8 @@ fn sections(report: &Report) -> Vec<Section> {
     let paste = |worth, how: &str, lines: Option<String>| {
         lines.map(|lines| Section::block(worth, format!("{}\n\n{}", escaped(how), fenced("yaml", &lines))))
     };
-    let mut sections = vec![Section::block(Worth::Essential, format!("{top}**{}**\n", report.meaning()))];
+    let moved = report.what_moved().map(|sentences| format!(" {}", escaped(&sentences))).unwrap_or_default();
+    let mut sections = vec![Section::block(Worth::Essential, format!("{top}**{}**{moved}\n", report.meaning()))];
     sections.extend(listed(Worth::Essential, report.blocking()));
     sections.extend(paste(Worth::Context, HOW_TO_ACCEPT, report.lines_to_accept()));
     sections.extend(
@@ -141,11 +124,15 @@ fn sections(report: &Report) -> Vec<Section> {
             .flat_map(|part| listed(Worth::Context, part)),
     );
     let is_clean = report.verdict == VerdictName::Pass;
-    sections.extend(
-        (!is_clean || report.channels.iter().any(|channel| channel.current.is_some())).then(|| channels(report)),
-    );
+    let has_rollout = report.channels.iter().any(|channel| channel.current.is_some());
+    // Without one, the findings and the headline have said all that a policy of `no-worse` has to say.
+    sections.extend((has_rollout || !(is_clean || report.asks_no_worse())).then(|| channels(report)));
+    sections.extend(report.way_out.as_ref().map(|way| Section::block(Worth::Essential, format!("{}\n", escaped(way)))));
+    sections.extend(paste(Worth::Context, HOW_TO_ROLL_BACK, report.lines_to_roll_back()));
     sections.extend(paste(Worth::Context, HOW_TO_RAMP, report.lines_to_ramp()));
-    sections.extend((!is_clean).then(|| grid(report)));
+    sections.extend((!is_clean || report.gates.iter().any(GateEntry::has_moved)).then(|| grid(report)));
+    let [moved_in_view, moved_folded] = listed(Worth::Grid, report.moved_cases());
+    sections.extend([moved_in_view, Section { worth: Worth::Detail, ..moved_folded }]);
     let references = report
         .references
         .iter()
@@ -206,17 +193,14 @@ fn header(names: Vec<String>) -> String {
 
 fn channels(report: &Report) -> Section {
     let has_rollout = report.channels.iter().any(|channel| channel.current.is_some());
-    let names = ["Channel", "Decision"]
-        .into_iter()
-        .chain(has_rollout.then_some("Rollout"))
-        .chain(["Next"])
-        .map(str::to_owned)
-        .collect();
+    let is_named = !report.has_one_channel();
+    let names = [is_named.then_some("Channel"), Some("Decision"), has_rollout.then_some("Rollout"), Some("Next")];
+    let names = names.into_iter().flatten().map(str::to_owned).collect();
     let rows = report.channels_in_order().into_iter().map(|channel| {
-        row([escaped(&channel.name), badge(channel.decision)]
+        let name = is_named.then(|| escaped(&channel.name));
+        row([name, Some(badge(report.badge_of(channel))), channel.standing(), Some(escaped(&channel.next))]
             .into_iter()
-            .chain(channel.standing())
-            .chain([escaped(&channel.next)]))
+            .flatten())
     });
     let mut section = Section::new(Worth::Context, header(names), rows.collect());
     section.shed(usize::MAX, 3 * ROWS_IN_VIEW);
@@ -224,41 +208,41 @@ fn channels(report: &Report) -> Section {
 }
 
 fn grid(report: &Report) -> Section {
-    let mut rows = report.grid(CHANNELS_IN_GRID);
-    let all = rows.len();
-    if all > ROWS_IN_VIEW {
-        let mut statuses: Vec<_> =
-            rows.iter().map(GridRow::worst).zip(0..).filter(|(status, _)| *status < StatusName::Pass).collect();
-        statuses.sort();
-        statuses.truncate(ROWS_IN_VIEW);
-        rows = rows
-            .into_iter()
-            .zip(0..)
-            .filter(|(row, index)| statuses.contains(&(row.worst(), *index)))
-            .map(|(row, _)| row)
-            .collect();
+    let all = report.grid(CHANNELS_IN_GRID);
+    let mut rows: Vec<(usize, &GridRow)> = all.iter().enumerate().collect();
+    if all.len() > ROWS_IN_VIEW {
+        rows.retain(|(_, row)| row.worst() < StatusName::Pass || row.has_moved());
+        rows.sort_by_key(|(_, row)| (row.worst() != StatusName::Fail, !row.has_moved(), row.worst()));
+        rows.truncate(ROWS_IN_VIEW);
+        rows.sort_by_key(|(place, _)| *place);
     }
-    let names = ["<kbd>gating</kbd>", "Must be"]
-        .map(str::to_owned)
-        .into_iter()
-        .chain(report.channels.iter().map(|channel| escaped(&channel.name)))
-        .collect();
-    let lines = rows.iter().map(|own| {
-        let gates = own
-            .gates
-            .iter()
-            .map(|gate| gate.map(|gate| format!("{}<br>{}", badge(gate.status), gate.figure())).unwrap_or_default());
-        let rule = format!(
-            "{}{}",
-            if own.first.kind == KindName::RedLine { "red line<br>" } else { "" },
-            escaped(&own.rule())
-        );
+    let mut names = vec!["<kbd>gating</kbd>".to_owned(), "Must be".to_owned()];
+    match report.has_one_channel() {
+        true if report.comparison.is_some() => names.push("Before → after".to_owned()),
+        true => names.push("Result".to_owned()),
+        false => names.extend(report.channels.iter().map(|channel| escaped(&channel.name))),
+    }
+    let line = |(_, own): &(usize, &GridRow)| {
+        let kind = if own.first.kind == KindName::RedLine { "red line<br>" } else { "" };
+        let is_only_compared = report.asks_no_worse() && own.gates.iter().flatten().all(|gate| gate.line.is_none());
+        let rule = format!("{kind}{}{}", escaped(&own.rule()), if is_only_compared { ", no worse" } else { "" });
+        let gates = own.gates.iter().map(|gate| gate.map(|gate| grid_cell(report, gate)).unwrap_or_default());
         row([escaped(&own.label), rule].into_iter().chain(gates))
-    });
+    };
+    let notes =
+        [report.trend_key(), (rows.len() < all.len()).then(|| "The other cells are under “Every gate”.".to_owned())];
+    let notes = notes.into_iter().flatten().reduce(|a, b| format!("{a} {b}"));
     Section {
-        tail: if rows.len() < all { "\nThe other cells are under “Every gate”.\n" } else { "" },
-        ..Section::new(Worth::Grid, header(names), lines.collect())
+        tail: notes.map(|notes| format!("\n<sub>{notes}</sub>\n")).unwrap_or_default(),
+        ..Section::new(Worth::Grid, header(names), rows.iter().map(line).collect())
     }
+}
+
+fn grid_cell(report: &Report, gate: &GateEntry) -> String {
+    let is_quiet = report.asks_no_worse() && !matches!(gate.status, StatusName::Fail | StatusName::Pass);
+    let status = if is_quiet { String::new() } else { format!("{}<br>", badge(gate.status)) };
+    let trend = gate.sparkline().map(|bars| format!(" `{bars}`")).unwrap_or_default();
+    format!("{status}{}{trend}", gate.before_and_after())
 }
 
 fn gates(report: &Report) -> Section {

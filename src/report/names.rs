@@ -1,10 +1,12 @@
 //! The pipeline's enums under the names that version 1 of the report has for them, and how good each is.
 
-use super::v1::{BoundsName, DecisionName, DirectionName, ExemptionName, KindName, StatusName, VerdictName};
+use super::v1::{
+    BoundsName, DecisionName, DirectionName, ExemptionName, KindName, RequireName, StatusName, VerdictName,
+};
 use crate::compare::Direction;
 use crate::findings::{Decision, Exemption, Verdict};
 use crate::gates::Status;
-use crate::policy::Kind;
+use crate::policy::{Kind, Require};
 use crate::statistics::Bounds;
 
 /// A new variant in the pipeline does not compile until it has a name here.
@@ -24,7 +26,8 @@ named!(Kind as KindName: RedLine, Threshold);
 named!(Direction as DirectionName: Looser, Stricter, Neutral);
 named!(Bounds as BoundsName: Wilson, Sequential);
 named!(Status as StatusName: Fail, Inconclusive, Accumulating, Pass, Pooled, Ungated);
-named!(Exemption as ExemptionName: ChannelIsOff, ChannelWasOff, Rollback, AgentUntouched, FailedBefore);
+named!(Exemption as ExemptionName: ChannelIsOff, ChannelWasOff, Rollback, AgentUntouched, FailedBefore, OnlyAGoal);
+named!(Require as RequireName: Proof, NoWorse);
 
 /// How good something is. Each format has its own symbol and colour for it.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]

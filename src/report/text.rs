@@ -1,6 +1,6 @@
 //! The report for a terminal. What matters most comes last, where it stays on screen.
 
-use super::lists::{HOW_TO_ACCEPT, HOW_TO_RAMP, List, PICTURE_KEY};
+use super::lists::{HOW_TO_ACCEPT, HOW_TO_RAMP, HOW_TO_ROLL_BACK, Item, List, PICTURE_KEY};
 use super::terminal::{BOLD, DIM, PLAIN, TableCell, badge, left, name, paint, paint_error, right, table};
 use super::v1::{GateEntry, KindName, Pooling, StatusName, VerdictName};
 use super::{Report, Tone, Toned};
@@ -8,6 +8,7 @@ use crate::text::counted;
 
 /// Past this many gates, those that pass are only counted.
 const GATES_LISTED: usize = 200;
+const CASES_LISTED: usize = 15;
 
 pub fn render(report: &Report) -> String {
     if report.verdict == VerdictName::Error {
@@ -20,11 +21,14 @@ pub fn render(report: &Report) -> String {
             .chunk_by(|a, b| (a.kind, &a.outcome) == (b.kind, &b.outcome))
             .map(|gates| gate_table(gates, report.gates.len() > GATES_LISTED)),
     );
-    parts.push(paint(DIM, &format!("  {PICTURE_KEY}")) + "\n");
+    let trend_key = report.trend_key().map(|key| format!(" {key}")).unwrap_or_default();
+    parts.push(paint(DIM, &format!("  {PICTURE_KEY}{trend_key}")) + "\n");
+    parts.extend(report.what_moved().map(|sentences| paint(PLAIN, &sentences) + "\n"));
     let lists = [
         report.reference_only(),
         report.older_cuts(),
         report.broken_cases(),
+        first_of(report.moved_cases()),
         report.policy_changes(),
         report.warnings(),
         report.excused(),
@@ -34,13 +38,15 @@ pub fn render(report: &Report) -> String {
     parts.extend(report.lines_to_accept().map(|lines| paste(HOW_TO_ACCEPT, &lines)));
     let channels = report.channels_in_order().into_iter().map(|channel| {
         vec![
-            badge(channel.decision),
-            name(&channel.name),
+            badge(report.badge_of(channel)),
+            name(if report.has_one_channel() { "" } else { &channel.name }),
             left(PLAIN, channel.standing().unwrap_or_default()),
             left(PLAIN, &channel.next),
         ]
     });
     parts.push(format!("{}\n{}", paint(BOLD, "Decisions"), table(&channels.collect::<Vec<_>>())));
+    parts.extend(report.way_out.as_ref().map(|way| paint(PLAIN, way) + "\n"));
+    parts.extend(report.lines_to_roll_back().map(|lines| paste(HOW_TO_ROLL_BACK, &lines)));
     parts.extend(report.lines_to_ramp().map(|lines| paste(HOW_TO_RAMP, &lines)));
     let word = report.verdict;
     let tone = word.tone();
@@ -82,8 +88,16 @@ fn gate_row(gate: &GateEntry) -> Vec<TableCell> {
         left(gate.status.tone().style(), gate.picture()),
         left(PLAIN, gate.demand()),
         left(DIM, gate.range()),
+        left(DIM, gate.sparkline().unwrap_or_default()),
         left(DIM, gate.remarks()),
     ]
+}
+
+fn first_of(mut cases: List) -> List {
+    let rest = cases.items.split_off(CASES_LISTED.min(cases.items.len())).len() as u64;
+    let text = format!("and {}; --format html lists them", counted(rest, "more case"));
+    cases.items.extend((rest > 0).then_some(Item { subject: None, text, next: None }));
+    cases
 }
 
 fn list(part: &List) -> String {

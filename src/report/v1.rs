@@ -17,6 +17,11 @@ pub struct Report {
     pub(crate) name: Option<String>,
     /// The policy's path.
     pub(crate) policy: String,
+    pub(crate) require: Option<RequireName>,
+    /// For a run that waits on proof: how a change could merge without it.
+    pub(crate) way_out: Option<String>,
+    /// None unless the cases were paired with the base's.
+    pub(crate) comparison: Option<ComparisonEntry>,
     pub(crate) channels: Vec<ChannelEntry>,
     pub(crate) gates: Vec<GateEntry>,
     pub(crate) findings: Vec<FindingEntry>,
@@ -59,6 +64,8 @@ names!(KindName { RedLine = "red_line", Threshold = "threshold", });
 names!(DirectionName { Looser = "looser", Stricter = "stricter", Neutral = "neutral", });
 names!(BoundsName { Wilson = "wilson", Sequential = "sequential", });
 names!(Pooling { Summed = "summed", TrafficWeighted = "traffic_weighted", Member = "member", });
+names!(RequireName { Proof = "proof", NoWorse = "no-worse", });
+names!(TrendUnit { Week = "week", Run = "run", });
 names!(StatusName {
     Fail = "fail",
     Inconclusive = "inconclusive",
@@ -73,6 +80,7 @@ names!(ExemptionName {
     Rollback = "this change rolls the channel back",
     AgentUntouched = "this change does not touch the agent",
     FailedBefore = "it already failed on the base",
+OnlyAGoal = "the line is a goal, and no earlier run shows that it newly fails",
 });
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -85,6 +93,8 @@ pub struct ChannelEntry {
     pub next: String,
     /// The entry of `rollout.current` for the step that it has earned.
     pub next_step: Option<String>,
+    /// The entry that switches it off, if it is live and blocked.
+    pub roll_back: Option<String>,
     pub plan: PlanEntry,
 }
 
@@ -135,6 +145,49 @@ pub struct GateEntry {
     pub reason: Option<String>,
     pub judge: Option<JudgeEntry>,
     pub base: Option<GateAtBase>,
+    pub trend: Option<TrendEntry>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TrendEntry {
+    pub by: TrendUnit,
+    /// Oldest first. None where there was no case.
+    pub rates: Vec<Option<f64>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ComparisonEntry {
+    pub broken: u64,
+    pub fixed: u64,
+    /// Cases that moved, as they have both ways before.
+    pub flaky: u64,
+    pub added: u64,
+    pub removed: u64,
+    /// Besides the base.
+    pub past_runs: u64,
+    /// The commit whose saved run stands in for the base's results.
+    pub saved_at: Option<String>,
+    pub renamed_ids: u64,
+    pub renamed_values: Vec<RenameEntry>,
+    pub moved: Vec<MovedEntry>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RenameEntry {
+    pub was: String,
+    pub is: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct MovedEntry {
+    pub id: Option<String>,
+    pub label: String,
+    pub outcome: String,
+    pub worse: bool,
+    pub flaky: bool,
+    pub explanation: Option<String>,
+    /// How good it was, from 0 to 1, in each run from the oldest to this one.
+    pub record: Vec<Option<f64>>,
 }
 
 /// A model judge's own figures, which are reference only.
@@ -153,6 +206,7 @@ pub struct GateAtBase {
     pub status: StatusName,
     pub rate: Option<f64>,
     pub cases: u64,
+    pub count: Option<f64>,
     /// Cases that got worse, and the first of their ids.
     pub broken: u64,
     pub broken_ids: Vec<String>,
@@ -237,6 +291,8 @@ pub struct SetEntry {
     pub may_blend: Vec<String>,
     pub owner: Option<String>,
     pub method: Option<String>,
+    /// The first day and the last that a scored case is dated.
+    pub dates: Option<[String; 2]>,
     pub sampled: Option<String>,
     pub fresh_until: Option<String>,
     pub provisional: bool,

@@ -62,7 +62,7 @@ impl Case {
         self.id.bits() ^ (u64::from(self.cell.raw()) << 16 | u64::from(self.cut)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
     }
 
-    fn is(&self, other: &Case) -> bool {
+    fn has_same_key(&self, other: &Case) -> bool {
         (self.id, self.cell, self.cut) == (other.id, other.cell, other.cut)
     }
 
@@ -88,7 +88,7 @@ pub struct ShardIndex(HashTable<u32>);
 
 impl Shard {
     pub fn of(id: CaseId) -> usize {
-        // The index uses a hash's lowest and highest bits.
+        // These are middle bits, because the hash table of a shard uses the lowest and the highest.
         (id.bits() >> 32) as usize % SHARDS
     }
 
@@ -116,11 +116,16 @@ impl Shard {
     pub(super) fn fold(&mut self) -> ShardIndex {
         let cases = &mut self.cases;
         let mut index = HashTable::<u32>::with_capacity(cases.len() * 2);
+        // Where each entry ends up.
         let mut places = Vec::with_capacity(cases.len());
         for entry in 0..cases.len() {
             let case = cases[entry];
             let next = index.len() as u32;
-            match index.entry(case.hash(), |&at| cases[at as usize].is(&case), |&at| cases[at as usize].hash()) {
+            match index.entry(
+                case.hash(),
+                |&at| cases[at as usize].has_same_key(&case),
+                |&at| cases[at as usize].hash(),
+            ) {
                 Entry::Vacant(vacant) => {
                     vacant.insert(next);
                     cases[next as usize] = case;
@@ -143,7 +148,7 @@ impl Shard {
     /// Where the rows are that no cut dropped from `case`.
     pub(super) fn kept_part(&self, case: &Case, index: &ShardIndex) -> Option<usize> {
         let kept = Case { cut: NOT_CUT, ..*case };
-        index.0.find(kept.hash(), |&at| self.cases[at as usize].is(&kept)).map(|&at| at as usize)
+        index.0.find(kept.hash(), |&at| self.cases[at as usize].has_same_key(&kept)).map(|&at| at as usize)
     }
 }
 

@@ -1,11 +1,15 @@
 //! One thread's share of a tally: it takes each observation to where it is added up.
 
+use std::hash::Hash;
+use std::sync::Arc;
+
 use foldhash::HashMap;
 
 use super::Keep;
 use super::cases::{Batches, Case, SharedShards};
 use super::counts::Fixed;
 use super::logs::Logs;
+use super::must_pass::Selection;
 use super::parts::Parts;
 use super::totals::Totals;
 use super::watch::Watch;
@@ -13,9 +17,6 @@ use crate::ids::{CaseId, SeenCellId};
 use crate::input::{Field, Row, Sink, Taken};
 use crate::observe::{Classifier, Need, Observer, Sorted};
 use crate::problem::Result;
-use crate::text::shortened;
-
-const LONGEST_NAME: usize = 300;
 
 /// What the threads of one tally share.
 pub struct Counting<'a> {
@@ -35,6 +36,8 @@ pub struct Counter<'a> {
     /// With `id: none`, rows go straight here.
     pub totals: Totals,
     pub names: HashMap<CaseId, Box<str>>,
+    pub explanations: HashMap<(SeenCellId, CaseId), Arc<str>>,
+    pub selection: Selection,
     /// The fields that some row must have, and none has had yet.
     pub unseen: Vec<(Field, Need)>,
     pub rows_to_be_cut: HashMap<SeenCellId, u64>,
@@ -52,6 +55,8 @@ impl<'a> Counter<'a> {
             batches: Batches::new(&counting.shards),
             totals: Totals::new(counting.classifier.scheme.measures),
             names: HashMap::default(),
+            explanations: HashMap::default(),
+            selection: Selection::default(),
             unseen: counting.classifier.needs(),
             rows_to_be_cut: HashMap::default(),
             doubted_rows: 0,
@@ -77,7 +82,7 @@ impl Sink for Counter<'_> {
         let cell = seen.cell.number;
         let is_bad = seen.values.iter().any(|value| value.is_bad());
         let weight = seen.weight.map_or(Fixed::ONE, Fixed::of);
-        let mut case = Case::new(seen.case, cell, seen.cut);
+        let mut case = Case::new(classifier.circumstances.current_id(seen.case), cell, seen.cut);
         case.day = classifier.day_of(row);
         case.is_fresh = seen.is_fresh;
         case.will_be_cut = seen.will_be_cut;
@@ -94,12 +99,18 @@ impl Sink for Counter<'_> {
             self.parts.note(&seen);
             self.watch.look(row, cell, &classifier.scheme);
             self.doubted_rows += u64::from(seen.is_doubted);
+            if !classifier.must_pass.is_empty() {
+                self.selection.note(row, &seen, &case, classifier);
+            }
             if seen.will_be_cut {
                 *self.rows_to_be_cut.entry(cell).or_default() += 1;
             }
         }
         if *keep == Keep::NamedCases || (*keep == Keep::Cases && is_bad) {
-            keep_name(&mut self.names, seen.case, shortened(&classifier.id_text(row), LONGEST_NAME).into());
+            keep_least(&mut self.names, case.id, classifier.id_text(row).into());
+            if let Some(explanation) = classifier.explanation(row).filter(|_| is_bad && seen.cut.is_none()) {
+                keep_least(&mut self.explanations, (cell, case.id), explanation.into());
+            }
         }
         if *compares_logs && row.clues.from_tool {
             let (log, case) = classifier.place_in_log(row, &seen);
@@ -109,11 +120,10 @@ impl Sink for Counter<'_> {
     }
 }
 
-/// Of an id's spellings the least is kept, so that the order of rows does not decide.
-pub fn keep_name(names: &mut HashMap<CaseId, Box<str>>, case: CaseId, name: Box<str>) {
-    match names.get_mut(&case) {
-        Some(kept) if *kept <= name => {}
-        _ => drop(names.insert(case, name)),
+/// Of the texts that a case's rows have, the least is kept, so that the order of rows does not decide.
+pub fn keep_least<K: Hash + Eq, T: Ord>(texts: &mut HashMap<K, T>, case: K, text: T) {
+    if texts.get(&case).is_none_or(|kept| text < *kept) {
+        texts.insert(case, text);
     }
 }
 

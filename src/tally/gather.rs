@@ -1,13 +1,17 @@
 //! The end of a pass: what the threads counted is checked, and put together.
 
+use index_vec::IndexVec;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::cases::Shard;
-use super::counter::{Counter, Counting, keep_name};
+use super::counter::{Counter, Counting, keep_least};
 use super::logs::Logs;
+use super::must_pass::Selection;
 use super::parts::Parts;
 use super::totals::Totals;
 use super::{Keep, Order, Tally, explain};
+use crate::cell::Cell;
+use crate::ids::SeenCellId;
 use crate::input::{Fields, Input, Receipt};
 use crate::observe::{Need, RowCounts};
 use crate::problem::{Problem, Problems, Result};
@@ -96,14 +100,13 @@ fn add_up(counting: &Counting, mut counters: Vec<Counter>, tally: &mut Tally) ->
     let empty = || Totals::new(scheme.measures);
     let totals =
         counters.iter_mut().map(|counter| std::mem::replace(&mut counter.totals, empty())).fold(empty(), Totals::merge);
-    for (number, cell) in cells.into_iter_enumerated() {
-        let in_its_cell = xxh3_64_with_seed(&cell.key().to_bytes(), totals.digest(number));
-        tally.fingerprint = tally.fingerprint.wrapping_add(in_its_cell);
-        tally.cells.push(totals.tally_of(number, cell)?);
-    }
+    tally.add_cells(cells, &totals)?;
+    let mut selection = Selection::default();
     for counter in counters {
+        selection.merge(counter.selection);
+        counter.explanations.into_iter().for_each(|(case, text)| keep_least(&mut tally.explanations, case, text));
         tally.doubted_rows += counter.doubted_rows;
-        counter.names.into_iter().for_each(|(case, name)| keep_name(&mut tally.names, case, name));
+        counter.names.into_iter().for_each(|(case, name)| keep_least(&mut tally.names, case, name));
         counter.rows_to_be_cut.into_iter().for_each(|(cell, rows)| tally.cells[cell].rows_to_be_cut += rows);
         for (cell, fields) in counter.watch.found {
             fields
@@ -111,5 +114,18 @@ fn add_up(counting: &Counting, mut counters: Vec<Counter>, tally: &mut Tally) ->
                 .for_each(|(field, values)| tally.cells[cell].watched.entry(field).or_default().extend(values));
         }
     }
+    tally.required = selection.cases(scheme.must_pass);
     Ok(())
+}
+
+impl Tally {
+    pub(super) fn add_cells(&mut self, cells: IndexVec<SeenCellId, Cell>, totals: &Totals) -> Result<()> {
+        for (number, cell) in cells.into_iter_enumerated() {
+            let in_its_cell = xxh3_64_with_seed(&cell.key().to_bytes(), totals.digest(number));
+            self.fingerprint = self.fingerprint.wrapping_add(in_its_cell);
+            self.cells.push(totals.tally_of(number, cell)?);
+        }
+        totals.daily.tallies().into_iter().for_each(|(cell, day)| self.cells[cell].days.push(day));
+        Ok(())
+    }
 }

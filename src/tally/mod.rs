@@ -3,13 +3,18 @@
 mod cases;
 mod counter;
 mod counts;
+mod daily;
 mod explain;
 mod gather;
 mod logs;
 mod measures;
+mod must_pass;
 mod parts;
+mod rebuild;
 mod totals;
 mod watch;
+
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use index_vec::IndexVec;
@@ -19,6 +24,8 @@ pub use counts::{Counts, Fixed, Marks};
 pub use explain::{missing_fields, only_a_total};
 pub use logs::OlderRun;
 pub use measures::{JudgedCounts, Summary, Verdicts};
+pub use must_pass::RequiredCase;
+pub use rebuild::CountedCase;
 pub use totals::{CellTally, CutTally};
 pub use watch::ANY_MODEL_FIELD;
 
@@ -39,6 +46,10 @@ pub struct Tally {
     pub shards: Vec<Shard>,
     /// The text of the ids that were kept.
     pub names: HashMap<CaseId, Box<str>>,
+    /// What `results.explain` says of the bad cases, where cases were kept.
+    pub explanations: HashMap<(SeenCellId, CaseId), Arc<str>>,
+    /// What `must_pass` selects, in no fixed order.
+    pub required: Vec<RequiredCase>,
     pub receipt: Receipt,
     pub rows: RowCounts,
     /// Rows that claim a pass beside an error, and so are pending.
@@ -120,9 +131,9 @@ impl Tally {
         countings.iter().zip(orders).map(finish).collect()
     }
 
-    /// The text of a case's id, if it was kept.
-    pub fn name_of(&self, case: CaseId) -> Option<&str> {
-        self.names.get(&case).map(|name| &**name)
+    /// A case's id as a report shows it, if it was kept.
+    pub fn name_of(&self, case: CaseId) -> Option<Box<str>> {
+        self.names.get(&case).map(|name| crate::observe::shown_name(name))
     }
 
     /// The rows that count, or would but for a cut.

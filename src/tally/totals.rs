@@ -7,6 +7,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::cases::{Case, Shard};
 use super::counts::{Counts, Fixed, Marks};
+use super::daily::{DailyTotals, DayTally};
 use super::measures::{CellSums, Misfit, Summary, kind_of};
 use crate::cell::Cell;
 use crate::ids::{CutId, MeasureId, SeenCellId};
@@ -24,6 +25,8 @@ pub struct CellTally {
     pub fresh: u64,
     pub measures: IndexVec<MeasureId, Summary>,
     pub cuts: Vec<CutTally>,
+    /// In order.
+    pub days: Vec<DayTally>,
     /// At a base: the rows that the change's new cuts would drop.
     pub rows_to_be_cut: u64,
     /// Some values of each field that must not be blended.
@@ -58,6 +61,7 @@ impl Lost {
 pub struct Totals {
     cells: IndexVec<SeenCellId, CellTotals>,
     measures: IndexVec<MeasureId, Box<dyn CellSums>>,
+    pub daily: DailyTotals,
 }
 
 #[derive(Clone, Default)]
@@ -110,7 +114,7 @@ impl Totals {
         let seed =
             |measure: &Measure| xxh3_64(format!("{} {}", measure.kind.noun(), loose(&measure.outcome)).as_bytes());
         let measures = measures.iter().map(|measure| kind_of(measure).new_sums(seed(measure))).collect();
-        Self { cells: IndexVec::new(), measures }
+        Self { cells: IndexVec::new(), measures, daily: DailyTotals::default() }
     }
 
     #[inline]
@@ -149,6 +153,8 @@ impl Totals {
             return lost.for_each(|(lost, value)| lost.add(LostTotals::of_group(Marks::of(value.grade()), weight)));
         }
         self.add_cases(case, weight);
+        let badness = |marks: Marks| (marks.rows() > 0).then(|| if marks.bad > 0 { weight } else { Fixed::default() });
+        self.daily.add(case.cell, case.day, weight, values.iter().map(|value| badness(Marks::of(value.grade()))));
         self.measures.iter_mut().zip(values).for_each(|(sums, value)| sums.add_group(case.cell, *value, weight));
     }
 
@@ -161,6 +167,8 @@ impl Totals {
         for (place, case) in shard.cases.iter().enumerate() {
             let Some(cut) = case.cut() else {
                 self.add_cases(case, Fixed::ONE);
+                let badness = shard.columns.iter().map(|column| column.verdicts(place).own.badness(repeats));
+                self.daily.add(case.cell, case.day, Fixed::ONE, badness);
                 continue;
             };
             let kept_part = shard.kept_part(case, &index);
@@ -172,6 +180,7 @@ impl Totals {
     }
 
     pub fn merge(mut self, other: Totals) -> Totals {
+        self.daily.merge(other.daily);
         self.measures.iter_mut().zip(&other.measures).for_each(|(own, theirs)| own.merge(&**theirs));
         for (cell, theirs) in other.cells.into_iter_enumerated() {
             self.cell(cell).cases += theirs.cases;

@@ -32,6 +32,9 @@ fn split_names_the_flag_for_what_is_unclear() {
 #[test]
 fn init_writes_a_policy_that_runs_and_never_overwrites() {
     let project = labels();
+    // Labels from more than a week are live traffic, which will grow into proof.
+    let last = project.read("evals/labels.csv").lines().last().unwrap().to_owned();
+    project.append("evals/labels.csv", &format!("new-{}\n", last.replace("2026-06", "2026-05")));
     project.write("prompts/system.md", "").write(".github/workflows/evalgate.yml", "mine");
     assert_eq!(project.run("init evals/labels.csv").exit, 0);
     let policy = project.read("evalgate.yml");

@@ -93,6 +93,10 @@ fn every_command_in_the_manual_runs() {
                     .write(&format!("{folder}evalgate.yml"), page("examples/support-agent/evalgate.yml"))
                     .write(&format!("{folder}results.csv"), &results);
             }
+            for name in ["evalgate.yml", "results.csv", "before.csv"].map(|name| format!("examples/small-team/{name}"))
+            {
+                project.write(&name, page(&name));
+            }
             let is_file = |word: &&str| word.starts_with("evals/") || word.starts_with("traffic/");
             for word in arguments.split(' ').filter(is_file).filter(|word| {
                 !arguments.contains(&format!("--output {word}")) && !arguments.contains(&format!("--traffic {word}"))
@@ -106,7 +110,7 @@ fn every_command_in_the_manual_runs() {
             let run = Run::of(project.evalgate(arguments).env("EVALGATE_SEED", "seed"));
             assert_eq!(
                 run.exit,
-                i32::from(arguments.contains("--strict")),
+                i32::from(arguments.contains("--strict") || arguments.contains("small-team")),
                 "{name}: {line}\n{}{}",
                 run.stdout,
                 run.stderr

@@ -45,7 +45,7 @@ fn a_clean_pass_is_a_few_lines_and_a_failure_leads_with_what_blocks() {
     assert_eq!(clean.split("<details>").next().unwrap().lines().filter(|line| !line.is_empty()).count(), 2, "{clean}");
     let failing = comment("web/a 0/4, app/a 40/40");
     let order = [
-        "❌ block web · ✅ ramp app",
+        "❌ block web, because a gate fails",
         "What blocks",
         "0 of 4 correct",
         "| Channel |",

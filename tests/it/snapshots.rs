@@ -38,6 +38,16 @@ fn each_report_of_each_example() {
 }
 
 #[test]
+fn a_small_teams_pull_request_after_ten_others() {
+    let team = crate::team::Team::with_flaky_past();
+    team.rerun(&[2, 7, 12, 17, 50, 90]);
+    for format in ["text", "markdown", "html"] {
+        let arguments = format!("check --now {NOW} --base HEAD --format {format}");
+        insta::assert_snapshot!(format!("small-team.{format}"), printed(&team, &arguments));
+    }
+}
+
+#[test]
 fn each_other_command() {
     let support = example("support-agent");
     let triage = example("ticket-triage");

@@ -5,16 +5,20 @@ use std::path::Path;
 
 use crate::apart::is_kept_apart;
 use crate::commands::guess::{Guess, Guesser, Hints};
-use crate::gates::{Evidence, Standard};
+use crate::gates::{Evidence, Standard, Status};
 use crate::input::Input;
 use crate::policy::{Kind, Question, Stratum, Test};
 use crate::problem::Problems;
-use crate::tally::Tally;
+use crate::tally::{Counts, Tally};
 use crate::text::{list, loose, printable, words, yaml, yaml_list};
 
 /// The release workflow sets the repository that a binary came from.
 pub const ACTION_REPOSITORY: Option<&str> = option_env!("EVALGATE_REPOSITORY");
 const WORKFLOW: &str = include_str!("../../../examples/workflows/gate.yml");
+const WORKFLOW_WITH_EVALS: &str = include_str!("../../../examples/workflows/evals-in-ci.yml");
+/// Up to these many cases, a cell or a whole set proves 90% only if it is nearly perfect.
+const SMALL_CELL: u64 = 200;
+const SMALL_SET: u64 = 500;
 const AGENT_FOLDERS: &[&str] = &["prompts", "prompt", "agent", "agents", "src", "app", "lib"];
 const MONEY_WORDS: &[&str] = &[
     "refund",
@@ -48,8 +52,13 @@ pub struct Places<'a> {
     pub schema: String,
 }
 
-pub fn workflow(policy_from_root: &str) -> String {
-    let workflow = WORKFLOW.replace("OWNER/evalgate", ACTION_REPOSITORY.unwrap_or("OWNER/evalgate"));
+/// `saving_branch` is the default branch, where the results are not committed and CI has to make them.
+pub fn workflow(policy_from_root: &str, saving_branch: Option<&str>) -> String {
+    let workflow = match saving_branch {
+        Some(branch) => WORKFLOW_WITH_EVALS.replace("[main]", &yaml_list([branch])),
+        None => WORKFLOW.to_owned(),
+    };
+    let workflow = workflow.replace("OWNER/evalgate", ACTION_REPOSITORY.unwrap_or("OWNER/evalgate"));
     workflow.replace("policy: evalgate.yml", &format!("policy: {}", yaml(policy_from_root)))
 }
 
@@ -71,6 +80,8 @@ pub fn policy(input: &Input, hints: &Hints, places: &Places) -> Result<String, P
     let outcome = guesser.outcome().ok_or_else(|| guesser.no_outcome())?;
     let (strata, tally) = guesser.tally(&guesser.strata(&outcome.value), id.value.clone(), outcome.value.clone())?;
     let values = |stratum: usize| tally.cells.iter().map(|cell| &*cell.cell.0[stratum].1).collect::<BTreeSet<_>>();
+    let asks_no_worse = !id.value.is_empty() && is_too_small_for_proof(&tally);
+    let has_wrong_action = guesser.survey.column("wrong_action").is_some_and(|column| column.answers > 0);
     let mut lines = vec![
         format!("# yaml-language-server: $schema={}", places.schema),
         "# Check each line marked `guess`, then run `evalgate check`.".to_owned(),
@@ -83,10 +94,11 @@ pub fn policy(input: &Input, hints: &Hints, places: &Places) -> Result<String, P
     let risky = poolable
         .map(|index| (index, values(index).into_iter().filter(is_money).collect::<Vec<_>>()))
         .find(|(_, money)| !money.is_empty());
-    lines.extend(outcomes(
-        &outcome,
-        risky.is_some() && guesser.survey.column("wrong_action").is_none_or(|column| column.answers == 0),
-    ));
+    // In a small set, a red line on every wrong answer would fail whenever a flaky case does.
+    let (risky, to_suggest) = if has_wrong_action || !asks_no_worse { (risky, None) } else { (None, risky) };
+    let suggestion =
+        to_suggest.map(|(index, money)| format!("{{{}: {}}}", yaml(&name(&strata, index)), yaml_list(&money)));
+    lines.extend(outcomes(&outcome, risky.is_some() && !has_wrong_action));
     lines
         .push("\n# Each combination of these values is a cell, and each cell is gated on its own.\nstrata:".to_owned());
     for (index, stratum) in strata.iter().enumerate() {
@@ -98,7 +110,7 @@ pub fn policy(input: &Input, hints: &Hints, places: &Places) -> Result<String, P
             .collect();
         let shown = Stratum {
             name: name(&strata, index).into(),
-            values: Some(declared).filter(|values| !values.is_empty() && stratum.field != "_file"),
+            values: Some(declared).filter(|values| !values.is_empty() && stratum.field != "_file" && !asks_no_worse),
             default: stratum.default.clone().filter(|_| has_default),
             ..stratum.clone()
         };
@@ -114,17 +126,7 @@ pub fn policy(input: &Input, hints: &Hints, places: &Places) -> Result<String, P
         };
         lines.push(format!("  {}: {}{note}", yaml(&shown.name), shown.settings()));
     }
-    lines.push(match will_grow(&tally) {
-        true => format!(
-            "\nbounds: sequential{}",
-            guessed("this set will grow; for one of fixed size, `wilson` needs fewer cases", &[])
-        ),
-        false => format!(
-            "\nbounds: wilson{}",
-            guessed("this set is complete; if you will keep adding labels, use `sequential`", &[])
-        ),
-    });
-    lines.push(format!("\nthresholds:\n  - min: 90%{}", guessed("a cell passes once this rate is proved", &[])));
+    lines.extend(if asks_no_worse { no_worse(suggestion) } else { proof(&tally) });
     if let Some((index, money)) = risky {
         let name = yaml(&name(&strata, index));
         lines.push(format!(
@@ -134,6 +136,9 @@ pub fn policy(input: &Input, hints: &Hints, places: &Places) -> Result<String, P
         ));
         lines.push("    max: 2%  # guess".to_owned());
         lines.extend((money.len() > 1).then(|| format!("    pool: {name}  # one gate for them in each channel")));
+    }
+    if asks_no_worse {
+        return Ok(lines.join("\n") + "\n");
     }
     let channels = strata
         .iter()
@@ -145,6 +150,55 @@ pub fn policy(input: &Input, hints: &Hints, places: &Places) -> Result<String, P
         current.join(", ")
     ));
     Ok(lines.join("\n") + "\n")
+}
+
+fn proof(tally: &Tally) -> Vec<String> {
+    let bounds = match will_grow(tally) {
+        true => format!(
+            "sequential{}",
+            guessed("this set will grow; for one of fixed size, `wilson` needs fewer cases", &[])
+        ),
+        false => {
+            format!("wilson{}", guessed("this set is complete; if you will keep adding labels, use `sequential`", &[]))
+        }
+    };
+    vec![
+        format!("\nbounds: {bounds}"),
+        format!("\nthresholds:\n  - min: 90%{}", guessed("a cell passes once this rate is proved", &[])),
+    ]
+}
+
+/// `money_movers` is a matcher.
+fn no_worse(money_movers: Option<String>) -> Vec<String> {
+    let lines = [
+        "\n# This set is too small to prove a rate, so a change merges unless it breaks cases.",
+        "require: no-worse  # guess",
+        "\n# Cases that may never fail, by their ids or any other field:",
+        "# must_pass:\n#   - match: {tags: golden}",
+        "\n# To move to proof, grow each cell to 100 cases or so, set `require: proof`, and turn this on.",
+        "# `evalgate plan` then says what is still to label.",
+        "# thresholds:\n#   - min: 90%",
+    ];
+    let red_line = |selects| {
+        printable(&format!("#   - {{match: {selects}, max: 2%}}  # on a field `wrong_action` that says harm was done"))
+    };
+    let red_lines = money_movers.into_iter().flat_map(|selects| ["# red_lines:".to_owned(), red_line(selects)]);
+    lines.map(str::to_owned).into_iter().chain(red_lines).collect()
+}
+
+/// A set that is being labelled, or that is dated over more than a week, is live traffic and will grow into proof.
+fn is_too_small_for_proof(tally: &Tally) -> bool {
+    let cells: Vec<_> = tally.cells.iter().map(|cell| cell.measures[0].counts()).collect();
+    let dates = tally.cells.iter().flat_map(|cell| &cell.days).filter_map(|own| own.day.date());
+    let spans_a_week = dates.clone().min().zip(dates.max()).is_some_and(|(first, last)| (last - first).get_days() >= 7);
+    let cases: u64 = cells.iter().map(|counts| counts.cases).sum();
+    let pending: u64 = cells.iter().map(|counts| counts.pending).sum();
+    let standard = Standard::new(Kind::Threshold, 0.9);
+    let is_unproved =
+        |counts: &&Counts| counts.cases <= SMALL_CELL && standard.status(&Evidence::Cell(**counts)) != Status::Pass;
+    let unproved_cases: u64 = cells.iter().filter(is_unproved).map(|counts| counts.cases).sum();
+    // A few crashed or skipped cases are no sign of labelling.
+    !spans_a_week && pending * 10 <= cases && unproved_cases > 0 && (cases <= SMALL_SET || unproved_cases * 2 > cases)
 }
 
 fn name(strata: &[Stratum], index: usize) -> String {

@@ -9,7 +9,7 @@ use clap::Args;
 
 use super::arguments::{FileArgs, HintArgs};
 use crate::git::Git;
-use crate::input::{Folder, tidy};
+use crate::input::{Folder, Input, tidy};
 use crate::output;
 use crate::text::{json, printable};
 use draft::Places;
@@ -35,6 +35,26 @@ fn relative(path: &Path, folder: &Path) -> Result<String> {
     Ok([&vec![".."; folder.len() - shared][..], &path[shared..]].concat().join("/"))
 }
 
+/// The default branch, if git ignores the results.
+fn branch_to_save_on(git: &Git, results: &Input) -> Option<String> {
+    let ignored = git.ignored().ok()?;
+    let is_ignored = |name: &str| relative(Path::new(name), Path::new(".")).is_ok_and(|name| ignored.holds(&name));
+    if !results.sources.iter().all(|source| is_ignored(&source.name)) {
+        return None;
+    }
+    let of_origin = git.text(&["symbolic-ref", "--short", "refs/remotes/origin/HEAD"]).ok();
+    let usual = || {
+        ["main", "master"]
+            .into_iter()
+            .find(|name| git.commit(&format!("refs/heads/{name}")).is_some())
+            .map(str::to_owned)
+    };
+    let current = || git.text(&["symbolic-ref", "--short", "HEAD"]).ok();
+    let branch =
+        of_origin.and_then(|name| name.strip_prefix("origin/").map(str::to_owned)).or_else(usual).or_else(current);
+    Some(branch.unwrap_or("main".to_owned()))
+}
+
 pub fn run(args: InitArgs) -> Result<u8> {
     output::refuse_existing([args.policy.as_path()].into_iter())?;
     let folder = Folder::of(&args.policy).0;
@@ -51,8 +71,10 @@ pub fn run(args: InitArgs) -> Result<u8> {
         join: args.files.join.as_ref().map(from_policy).transpose()?,
         schema: relative(&schema, &folder)?,
     };
-    let policy = draft::policy(&args.files.input()?, &args.hints.into(), &places)?;
-    let workflow_text = draft::workflow(&relative(&args.policy, &root)?);
+    let input = args.files.input()?;
+    let policy = draft::policy(&input, &args.hints.into(), &places)?;
+    let saving_branch = Git::open(here).ok().and_then(|git| branch_to_save_on(&git, &input));
+    let workflow_text = draft::workflow(&relative(&args.policy, &root)?, saving_branch.as_deref());
     let schema_text = json(&crate::policy::schema());
     let files = [
         (args.policy.as_path(), policy.as_bytes()),
@@ -77,8 +99,13 @@ pub fn run(args: InitArgs) -> Result<u8> {
     } else {
         ""
     };
+    let evals = if saving_branch.is_some() {
+        "git ignores the results, so the workflow makes them: put your eval command at its two marks.\n"
+    } else {
+        ""
+    };
     output::print(&format!(
-        "{policy}\n{}{}{owner}Next: check the guesses, then run `evalgate check{flag}`.\n",
+        "{policy}\n{}{}{owner}{evals}Next: check the guesses, then run `evalgate check{flag}`.\n",
         said("Wrote", &new),
         said("Kept the existing", &kept)
     ))?;

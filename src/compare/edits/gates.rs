@@ -67,6 +67,14 @@ fn of_cell(change: &Change, head: &Evaluation, cell: CellId, rules: &[RuleId], a
             let line = new.map(|new| new.span.line);
             edits.extend(of_rule(before, old, &head.policy, new).into_iter().map(|edit| edit.in_cell(own, line)));
         }
+        let only_compared =
+            rules.iter().map(|&rule| &before.rules[rule]).filter(|old| old.line.is_none() && before.compares(old));
+        for old in
+            only_compared.filter(|old| !now.iter().any(|new| is_successor(old, new) && head.policy.compares(new)))
+        {
+            let what = Alteration::NoLongerCompared(before.measures[old.measure].outcome.clone());
+            edits.push(Edit::new(Direction::Looser, what).in_cell(own, None));
+        }
         for new in now.iter().filter(|new| !gated.iter().any(|old| is_successor(old, new))) {
             let what = new.line.map(|line| Alteration::NewRule(RuleName::of(&head.policy.measures[new.measure]), line));
             edits.extend(what.map(|what| Edit::new(Direction::Stricter, what).in_cell(own, Some(new.span.line))));
@@ -86,6 +94,7 @@ fn of_rule(before: &Policy, old: &Rule, after: &Policy, new: Option<&Rule>) -> V
         selects: _,
         except: _,
         until: _,
+        is_implied: _,
         reason: _,
         span: _,
     } = old;

@@ -14,7 +14,7 @@ use jiff::civil::Date;
 use super::Change;
 use crate::cell::Cell;
 use crate::gates::Evaluation;
-use crate::policy::{CrashField, Kind, Matcher, Measure, Question, Repeats, Runs};
+use crate::policy::{CrashField, Kind, Matcher, Measure, Question, Repeats, Require, Runs};
 use crate::statistics::Bounds;
 
 pub fn all(change: &Change, head: &Evaluation, today: Date) -> Vec<Edit> {
@@ -106,6 +106,10 @@ pub enum Alteration {
     },
 
     // The policy as a whole.
+    Require(Moved<Require>),
+    MustPassDropped(Matcher),
+    MustPassAdded(Matcher),
+    LockRemoved,
     Confidence(Moved<f64>),
     Bounds(Moved<Bounds>),
     MaxDrop(Moved<Option<f64>>),
@@ -132,6 +136,8 @@ pub enum Alteration {
 
     // One cell's gates.
     CellGone,
+    /// Under `no-worse`: the outcome that the cell was compared on.
+    NoLongerCompared(String),
     NewCell(RuleName, Option<f64>),
     NewRule(RuleName, f64),
     Line(RuleName, Moved<Option<f64>>),

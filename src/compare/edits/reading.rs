@@ -37,6 +37,8 @@ pub(super) fn results(before: &Results, change: &Change, head: &Evaluation, edit
         layout,
         join,
         cases_per_row,
+        // It decides nothing.
+        explain: _,
     } = before;
     let after = &head.policy.results;
     // Moving or converting the files is harmless when the evidence comes out the same.

@@ -4,7 +4,7 @@ use super::{Alteration, Direction, Edit, Edits, moved, reading};
 use crate::compare::{Change, same_stratum};
 use crate::gates::Evaluation;
 use crate::ids::CutId;
-use crate::policy::{EvalSet, FixCut, Policy, Rollout, Standing};
+use crate::policy::{EvalSet, FixCut, MustPass, Policy, Require, Rollout, Standing};
 use crate::statistics::Bounds;
 
 pub(super) fn compare(change: &Change, head: &Evaluation, edits: &mut Edits) {
@@ -19,6 +19,8 @@ pub(super) fn compare(change: &Change, head: &Evaluation, edits: &mut Edits) {
         max_drop,
         eval_set,
         min_cases,
+        require,
+        must_pass,
         // `reading::outcomes` compares these.
         measures: _,
         outcomes: _,
@@ -40,6 +42,9 @@ pub(super) fn compare(change: &Change, head: &Evaluation, edits: &mut Edits) {
     // A first channel stratum only splits what was one channel.
     let has_other_channels = channel.is_some_and(|index| same_stratum(&strata[index], after) != after.channel);
     edits.looser_if(has_other_channels, Alteration::ChannelStratum);
+    edits.setting([*require, after.require], Alteration::Require, |_, is| *is == Require::Proof);
+    compare_must_pass(must_pass, change, after, edits);
+    edits.looser_if(change.removes_the_lock, Alteration::LockRemoved);
     edits.setting([confidence.level(), after.confidence.level()], Alteration::Confidence, |was, is| is > was);
     edits.setting([*bounds, after.bounds], Alteration::Bounds, |_, is| *is == Bounds::Sequential);
     edits.setting([*max_drop, after.max_drop], Alteration::MaxDrop, is_lower_limit);
@@ -59,6 +64,20 @@ pub(super) fn compare(change: &Change, head: &Evaluation, edits: &mut Edits) {
     compare_rollouts(rollout.as_ref(), after, edits);
     let has_same_results = change.has_same_evidence(head) || change.has_unchanged_results();
     compare_sets(eval_set, &after.eval_set, has_same_results, edits);
+}
+
+fn compare_must_pass(before: &[MustPass], change: &Change, after: &Policy, edits: &mut Edits) {
+    let is_on_same_outcome =
+        |old: &MustPass, new: &MustPass| change.matching.measures[old.measure] == Some(new.measure);
+    for old in before {
+        let is_kept = after.must_pass.iter().any(|new| is_on_same_outcome(old, new) && new.takes_in(old));
+        edits.looser_if(!is_kept, Alteration::MustPassDropped(old.selects.clone()));
+    }
+    for new in &after.must_pass {
+        if !before.iter().any(|old| is_on_same_outcome(old, new) && old.takes_in(new)) {
+            edits.note(Direction::Stricter, Alteration::MustPassAdded(new.selects.clone()));
+        }
+    }
 }
 
 /// None is no limit.

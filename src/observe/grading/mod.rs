@@ -1,6 +1,6 @@
 //! A row's value for each measure: good, bad or blank.
 
-mod flags;
+pub(super) mod flags;
 mod sameness;
 
 use super::crash::Alarm;

@@ -4,6 +4,7 @@ use std::fmt::{Debug, Display};
 
 use crate::compare::{Alteration, Edit, Moved, ReadSetting, RuleName};
 use crate::policy::{CrashField, Kind};
+use crate::report::v1::RequireName;
 use crate::text::{exact_percent, list, loose, quoted};
 
 pub fn sentence(edit: &Edit) -> String {
@@ -40,6 +41,12 @@ fn alteration(what: &Alteration) -> String {
             format!("the fix cut for {selects} is removed: {effect}")
         }
 
+        Require(values) => arrow("require", values, |value| RequireName::from(*value).to_string()),
+        MustPassDropped(selects) => format!("cases with {selects} no longer have to pass"),
+        MustPassAdded(selects) => format!("cases with {selects} now have to pass"),
+        LockRemoved => {
+            "`evalgate.lock` is removed, so a prompt that is edited after the evals goes unnoticed".to_owned()
+        }
         Confidence(levels) => arrow("confidence", levels, rate),
         Bounds(bounds) => arrow("bounds", bounds, keyword),
         MaxDrop(drops) => arrow("the regression test:", drops, |most| match most {
@@ -66,6 +73,7 @@ fn alteration(what: &Alteration) -> String {
         MaxDrift(limits) => arrow("max_drift", limits, rate_or_none),
         MinRiskShare(shares) => arrow("min_risk_share", shares, rate),
 
+        NoLongerCompared(outcome) => format!("it is no longer compared on {}", quoted(outcome)),
         CellGone => "the cell is gone, and its gates with it".to_owned(),
         NewCell(name, line) => format!("new cell, with the {} {}", rule(name), rate_or_none(line)),
         NewRule(name, line) => format!("new {} of {}", rule(name), rate(line)),

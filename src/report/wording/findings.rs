@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::{edits, evidence};
+use crate::compare::{CountedIds, Shift};
 use crate::findings::{
-    Detail, Drift, Facts, Finding, Improvement, LostBy, Offer, PLACEHOLDER_REASON, Unearned, Weight,
+    Basis, Detail, Drift, Facts, Finding, Improvement, LostBy, Offer, PLACEHOLDER_REASON, Unearned, Weight,
 };
 use crate::gates::Evaluation;
 use crate::ids::GateId;
@@ -33,9 +34,11 @@ pub fn subject(head: &Evaluation, finding: &Finding) -> Option<String> {
     Some(match (&finding.detail, finding.gate) {
         (Detail::Regression { spread: Some(spread), .. }, _) => {
             let noun = if spread.has_red_lines { "red-line cell" } else { "cell" };
-            format!("{cell}, across {}", counted(spread.cells as u64, noun))
+            let cells = counted(spread.cells as u64, noun);
+            if cell.0.is_empty() { format!("Across {cells}") } else { format!("{cell}, across {cells}") }
         }
         (_, Some(gate)) => head.gates[gate].label(),
+        (_, None) if cell.0.is_empty() => return None,
         (_, None) => cell.to_string(),
     })
 }
@@ -68,17 +71,15 @@ fn of_detail(facts: &Facts, detail: &Detail) -> Words {
                 "Fix the agent and rerun the evals{otherwise}. If old rows predate the fix, add a fix cut."
             ))
         }
-        Detail::Regression { measure, shift, is_certain, spread: _ } => {
-            let worse = number(shift.broken.count as f64);
-            let better = number(shift.mended as f64);
-            let outcome = &head.policy.measures[*measure].outcome;
-            let moved =
-                format!("{worse} of {} got worse and {better} better on `{outcome}`", counted(shift.pairs, "case"));
-            if *is_certain {
-                say(moved).then("Fix what broke, or accept the trade-off.")
-            } else {
-                say(format!("{moved}; among this many cells, that could be chance"))
-            }
+        Detail::Regression { measure, shift, is_certain, basis, spread: _ } => {
+            regression(&head.policy.measures[*measure].outcome, shift, basis, *is_certain)
+        }
+        Detail::MustPassFailed { failing, missing } => must_pass_failed(failing, missing, facts.may_name_cases()),
+        Detail::NoBaseline => say("the base has no committed results and no saved run, so this change to the agent cannot be compared")
+            .then("Run the evals on the base and `evalgate save` them, as the Action does on the default branch. Or accept this."),
+        Detail::StampOutdated(files) => {
+            say(format!("{} changed after `evalgate stamp`, so the results describe an older agent", list(files.iter().map(quoted), 3)))
+                .then("Rerun the evals, run `evalgate stamp`, and commit both.")
         }
         Detail::StepNotEarned { from, to, allowed, why, is_canary } => {
             let Words { text: why, next } = unearned(*why, *allowed);
@@ -137,7 +138,7 @@ fn of_detail(facts: &Facts, detail: &Detail) -> Words {
         .then("If this change repairs it, review the policy and the results by eye, and accept this."),
         Detail::FirstAdoption => say("the base has no policy, so this is a first adoption and nothing is compared"),
         Detail::BaseHasNoResults => unpaired("the base has no committed results")
-            .then("Give the base's results with --base-results, or the Action's `base-results`."),
+            .then("Keep each run with `evalgate save`, or give the base's results with --base-results, or the Action's `base-results`."),
         Detail::CasesHaveNoIds => unpaired("with `id: none` no case can be paired"),
         Detail::CoversNothing(globs) => {
             let globs = list(globs.iter().map(quoted), 4);
@@ -199,6 +200,47 @@ fn of_detail(facts: &Facts, detail: &Detail) -> Words {
             .then("Set it to that field, such as `error`, or to `none` if these are not crashes.")
         }
     }
+}
+
+fn regression(outcome: &str, shift: &Shift, basis: &Basis, is_certain: bool) -> Words {
+    let moved = |worse: u64, better: u64| {
+        format!(
+            "{} of {} got worse and {} better on `{outcome}`",
+            number(worse as f64),
+            counted(shift.pairs, "case"),
+            number(better as f64)
+        )
+    };
+    let in_this_change = moved(shift.broken.count, shift.mended);
+    let text = match basis {
+        Basis::TheBase if is_certain => in_this_change,
+        Basis::TheBase => format!("{in_this_change}; among this many cells, that could be chance"),
+        Basis::PastRuns { runs, .. } => {
+            format!("{in_this_change}, which is more than {} would suggest", counted(*runs as u64, "earlier run"))
+        }
+        Basis::Slide { since, lost, gained } => {
+            let since = quoted(since.chars().take(7).collect::<String>());
+            format!(
+                "small losses have added up: since {since}, {}, and this change loses more",
+                moved(lost.count, *gained)
+            )
+        }
+    };
+    if is_certain { say(text).then("Fix what broke, or accept the trade-off.") } else { say(text) }
+}
+
+fn must_pass_failed(failing: &CountedIds, missing: &CountedIds, may_name_cases: bool) -> Words {
+    let some = |cases: &CountedIds, what: &str| {
+        let verb = if cases.count == 1 { "is" } else { "are" };
+        let ids: Vec<_> = cases.ids.iter().filter(|_| may_name_cases).map(quoted).collect();
+        let more = if cases.count > ids.len() as u64 { ", …" } else { "" };
+        let named = if ids.is_empty() { String::new() } else { format!(" ({}{more})", ids.join(", ")) };
+        (cases.count > 0).then(|| format!("{} that must pass {verb} {what}{named}", counted(cases.count, "case")))
+    };
+    let parts = [some(failing, "bad or unscored"), some(missing, "gone or no longer selected")];
+    say(parts.into_iter().flatten().collect::<Vec<_>>().join(", and ")).then(
+        "Fix the agent and rerun the evals. To retire such a case, do it in a change that leaves the agent alone.",
+    )
 }
 
 fn unearned(why: Unearned, allowed: f64) -> Words {
@@ -271,11 +313,12 @@ fn undocumented(head: &Evaluation, keys: &[&str], strata: &[Arc<str>]) -> String
     if !strata.is_empty() {
         missing.push(format!("a `reason` for {}", strata.iter().map(quoted).collect::<Vec<_>>().join(", ")));
     }
-    let effect = match (&head.policy.results.covers, head.policy.eval_set.due()) {
-        (None, None) => ", so outdated results or a stale set would go unnoticed",
-        (None, Some(_)) => ", so outdated results would go unnoticed",
-        (Some(_), None) => ", so a stale set would go unnoticed",
-        (Some(_), Some(_)) => "",
+    let lacks_dates = keys.contains(&"sampled") || keys.contains(&"refresh_every");
+    let effect = match (&head.policy.results.covers, lacks_dates) {
+        (None, true) => ", so outdated results or a stale set would go unnoticed",
+        (None, false) => ", so outdated results would go unnoticed",
+        (Some(_), true) => ", so a stale set would go unnoticed",
+        (Some(_), false) => "",
     };
     format!("the policy lacks {}{effect}", list(missing, 6))
 }
