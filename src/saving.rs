@@ -4,9 +4,9 @@ use crate::check::Check;
 use crate::compare::Covered;
 use crate::git::{Git, Snapshot};
 use crate::problem::{Problem, Problems, Result};
-use crate::runs::{self, RunName, SavedRun, lock};
+use crate::runs::{self, Notes, RunName, SavedRun, lock};
 use crate::tally::{Keep, Order, Tally};
-use crate::text::{list, quoted};
+use crate::text::{counted, list, quoted};
 
 pub struct RunToSave {
     pub git: Git,
@@ -52,6 +52,17 @@ impl Check {
             return Err(Problem::data("the fix cuts leave no row to save").help("rerun the evals").into());
         }
         let run = SavedRun::new(RunName { policy: policy_path, job: self.base.job.clone() }, &policy, &tally);
+        let earlier = Notes { repository: &snapshot, name: &run.name }.run_of(&commit).ok().flatten();
+        if let Some(earlier) = earlier.filter(|earlier| earlier.cases() > 2 * run.cases()) {
+            let message = format!(
+                "HEAD has a saved run of {} already, and this one has only {}",
+                counted(earlier.cases(), "case"),
+                run.cases()
+            );
+            return Err(Problem::data(message)
+                .help("run all the evals, or first run `git notes --ref evalgate remove`")
+                .into());
+        }
         Ok(RunToSave { git, commit, run })
     }
 }

@@ -62,6 +62,13 @@ impl<'a> JoinedCase<'a> {
 }
 
 impl<'a> CaseInTable<'a> {
+    pub const ABSENT: Self = Self(&[]);
+
+    /// Whether both tables have the case, in cells that are not each other's.
+    pub fn is_elsewhere_than(self, other: Self) -> bool {
+        self.0.first().zip(other.0.first()).is_some_and(|(own, theirs)| own.shared != theirs.shared)
+    }
+
     pub fn parts(self) -> impl Iterator<Item = &'a Case> {
         self.0.iter().map(Appearing::case)
     }
@@ -99,9 +106,25 @@ pub fn join<S: Clone + Send>(tables: &[CaseTable], start: &S, visit: impl Fn(&mu
     threads::share_all(&mut states, 0..shards, |state, shard| {
         let mut all = appearing_in(tables, shard);
         all.sort_unstable_by_key(|own| (own.id, own.shared, own.table, own.cell));
-        all.chunk_by(|a, b| (a.id, a.shared) == (b.id, b.shared)).for_each(|case| visit(state, JoinedCase(case)));
+        for namesakes in all.chunk_by_mut(|a, b| a.id == b.id) {
+            if has_changed_cells(namesakes) {
+                namesakes.sort_unstable_by_key(|own| (own.table, own.cell));
+                visit(state, JoinedCase(namesakes));
+            } else {
+                namesakes.chunk_by(|a, b| a.shared == b.shared).for_each(|case| visit(state, JoinedCase(case)));
+            }
+        }
     });
     states
+}
+
+/// An id in several cells of one table is several cases. If no table has it twice, it is one case that has been moved.
+fn has_changed_cells(namesakes: &[Appearing]) -> bool {
+    if namesakes.first().map(|own| own.shared) == namesakes.last().map(|own| own.shared) {
+        return false;
+    }
+    let mut cells = foldhash::HashMap::default();
+    namesakes.iter().all(|own| *cells.entry(own.table).or_insert(own.shared) == own.shared)
 }
 
 fn appearing_in<'a>(tables: &[CaseTable<'a>], shard: usize) -> Vec<Appearing<'a>> {

@@ -5,13 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use index_vec::{IndexVec, index_vec};
 
 use super::Change;
-use super::join::{CaseTable, JoinedCase, join};
+use super::join::{CaseInTable, CaseTable, JoinedCase, join};
 use super::records::{CaseCounts, CellHistory, MovedCase, Record};
 use super::tallies::PastRun;
 use crate::gates::Evaluation;
 use crate::ids::{CellId, MeasureId};
-use crate::policy::Repeats;
+use crate::policy::{Repeats, Rule};
 use crate::tally::{Fixed, Verdicts};
+use crate::text::same;
 
 /// Reports name no more cases than this for one finding.
 pub const IDS_SHOWN: usize = 20;
@@ -140,8 +141,16 @@ impl Pairing {
             tables.push(CaseTable::new(&run.tally, |cell| matching.place_of_past(cell, &run.renamed_values)));
         }
         let parts = join(&tables, &empty, |pairing, case| {
-            pairing.note_shifts(case, change, head);
-            pairing.note_loss(case, change, head);
+            let [before, after] = [BASE, HEAD].map(|table| case.in_table(table));
+            let is_displaced = before.is_elsewhere_than(after) && !may_move(before, after, change, head);
+            pairing.counts.added +=
+                u64::from(after.cell().is_some() && (is_displaced || before.parts().next().is_none()));
+            pairing.counts.removed +=
+                u64::from(before.cell().is_some() && (is_displaced || after.parts().next().is_none()));
+            if !is_displaced {
+                pairing.note_shifts(case, change, head);
+            }
+            pairing.note_loss(case, if is_displaced { CaseInTable::ABSENT } else { after }, change, head);
         });
         let mut pairing = parts.iter().fold(empty, Pairing::merge);
         pairing.keep_first_moves();
@@ -172,8 +181,6 @@ impl Pairing {
 
     fn note_shifts(&mut self, case: JoinedCase, change: &Change, head: &Evaluation) {
         let [before, after] = [BASE, HEAD].map(|table| case.in_table(table));
-        self.counts.added += u64::from(before.parts().next().is_none() && after.cell().is_some());
-        self.counts.removed += u64::from(before.cell().is_some() && after.parts().next().is_none());
         let Some(cell) = before.cell().and(after.cell()) else { return };
         let has_no_lasting_failure = !before.kept_parts().any(|part| part.stays_bad);
         // Every run is folded the base's way, so that a change to `repeats` neither makes a regression nor hides one.
@@ -214,8 +221,8 @@ impl Pairing {
         }
     }
 
-    fn note_loss(&mut self, case: JoinedCase, change: &Change, head: &Evaluation) {
-        let [before, after] = [BASE, HEAD].map(|table| case.in_table(table));
+    fn note_loss(&mut self, case: JoinedCase, after: CaseInTable, change: &Change, head: &Evaluation) {
+        let before = case.in_table(BASE);
         let Some(cell) = before.cell() else { return };
         let mut is_lost = false;
         let mut has_lost_a_failure = false;
@@ -246,6 +253,20 @@ impl Pairing {
             loss.failing.add(change.base.tally.name_of(case.id()));
         }
     }
+}
+
+/// A good case stays paired in another cell of its channel, if it is compared there on all that it was before.
+/// A failing one never does: moving it is a way to hide it.
+fn may_move(before: CaseInTable, after: CaseInTable, change: &Change, head: &Evaluation) -> bool {
+    let base = &change.base;
+    let Some((from, to)) = before.cell().zip(after.cell()) else { return false };
+    let is_still_compared = |rule: &Rule| {
+        let now = change.matching.measures[rule.measure].and_then(|measure| head.rule_on(to, measure));
+        !base.policy.compares(rule) || now.is_some_and(|now| head.policy.compares(now))
+    };
+    !before.kept_parts().any(|part| part.stays_bad)
+        && same(base.policy.channel_of(&base.grid.cells[from].cell), head.policy.channel_of(&head.grid.cells[to].cell))
+        && base.rules_of(from).all(is_still_compared)
 }
 
 /// One case under one measure, on both sides.

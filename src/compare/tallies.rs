@@ -9,10 +9,14 @@ use crate::input::{Input, Source, content_hash};
 use crate::observe::Circumstances;
 use crate::policy::{FixCut, Policy, Stratum};
 use crate::problem::Problems;
-use crate::tally::{Keep, Order, Tally};
+use crate::tally::{Counts, Keep, Order, Tally};
 
 /// Looking for renamed ids takes the text of every id, and three more readings.
 const MOST_ROWS_RENAMED: u64 = 200_000;
+
+/// An outage fails at least this many more cases than the base, and this share of all.
+const OUTAGE_CASES: f64 = 10.0;
+const OUTAGE_SHARE: f64 = 0.25;
 
 pub struct Tallies {
     pub head: Tally,
@@ -96,10 +100,23 @@ impl Tallies {
             runs.own = aligner.align(&source, &base_order, runs.own.tally);
             if policy.max_drop.is_some() {
                 runs.past = aligner.past_runs(base, runs.saved_at.as_deref(), source.affordable_runs())?;
+                runs.past.retain(|past| !is_an_outage(&past.run.tally, &runs.own.tally));
             }
         }
         Ok(Tallies { head, base: BaseTally::Read(runs.into()) })
     }
+}
+
+/// A run that was far worse than the base says nothing of any one case, and would make them all look flaky.
+fn is_an_outage(past: &Tally, base: &Tally) -> bool {
+    let totals =
+        |tally: &Tally, measure: usize| tally.cells.iter().map(|cell| cell.measures[measure].counts()).sum::<Counts>();
+    let measures = base.cells.first().map_or(0, |cell| cell.measures.len());
+    (0..measures).any(|measure| {
+        let then = totals(past, measure);
+        let expected = totals(base, measure).bad_rate().unwrap_or(0.0) * then.cases as f64;
+        then.bad - expected >= OUTAGE_CASES.max(OUTAGE_SHARE * then.cases as f64)
+    })
 }
 
 /// Lines earlier runs up with the head.

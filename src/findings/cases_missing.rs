@@ -1,5 +1,7 @@
 //! `cases-missing`: the agent changed, and cases stopped giving results. A case that crashes often writes no row.
 
+use std::collections::BTreeMap;
+
 use super::{Detail, Facts, Finding};
 use crate::compare::Change;
 use crate::gates::Evaluation;
@@ -14,6 +16,8 @@ pub fn find(facts: &Facts, others: &[Finding]) -> Vec<Finding> {
         return Vec::new();
     }
     let mut findings = Vec::new();
+    // By channel: the cases lost, and those it had, in the cells that no finding is about.
+    let mut unexplained = BTreeMap::<&str, (u64, u64)>::new();
     for (id, own) in change.base.grid.cells.iter_enumerated() {
         let had = change.base.scored_cases(id);
         let lost = lost_cases(change, facts.head, id);
@@ -26,11 +30,27 @@ pub fn find(facts: &Facts, others: &[Finding]) -> Vec<Finding> {
             };
             is_a_loss && finding.cell.as_ref().is_some_and(|cell| cell.holds(&own.cell))
         };
-        if lost >= LEAST_LOST && lost * 10 >= had && !others.iter().any(is_about_the_loss) {
+        if lost > 0 && others.iter().any(is_about_the_loss) {
+            continue;
+        } else if is_too_many(lost, had) {
             findings.push(Finding::blocking(Detail::CasesMissing { lost, had }).in_cell(&own.cell));
+            continue;
         }
+        let of_channel = unexplained.entry(change.base.policy.channel_of(&own.cell)).or_default();
+        of_channel.0 += lost;
+        of_channel.1 += had;
+    }
+    // A loss that is spread over small cells shows in none of them.
+    for (channel, (lost, had)) in unexplained.into_iter().filter(|(_, (lost, had))| is_too_many(*lost, *had)) {
+        findings.push(
+            Finding::blocking(Detail::CasesMissing { lost, had }).in_cell(&change.base.policy.channel_cell(channel)),
+        );
     }
     findings
+}
+
+fn is_too_many(lost: u64, had: u64) -> bool {
+    lost >= LEAST_LOST && lost * 10 >= had
 }
 
 /// With no ids to pair, it is the fall in the number of cases, less what new cuts drop.

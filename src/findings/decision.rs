@@ -61,7 +61,7 @@ pub fn decide<'a>(facts: &Facts, findings: &'a [Finding]) -> Vec<Decided> {
     }
     let blocks_its_channel = |finding: &&Finding| {
         matches!(finding.code(), Code::Regression | Code::MustPassFailed)
-            && !matches!(finding.weight, Weight::Accepted(_))
+            && !matches!(finding.weight, Weight::Accepted(_) | Weight::Warning)
     };
     // None stands for every channel.
     let channel_of = |finding: &'a Finding| finding.cell.as_ref().map(|cell| head.policy.channel_of(cell));

@@ -29,7 +29,7 @@ pub use decision::{Decided, Decision, Ruling, Verdict};
 pub use finding::{Basis, Detail, Drift, Exemption, Finding, Improvement, LostBy, Spread, Unearned, Weight};
 pub use next_step::NextStep;
 
-use crate::compare::{Change, Compared};
+use crate::compare::{Change, Compared, Pairing};
 use crate::gates::Evaluation;
 use crate::policy::Require;
 use crate::problem::Problems;
@@ -71,9 +71,11 @@ impl Facts<'_> {
         self.change().filter(|change| change.has_results())
     }
 
-    /// Whether the head's cases were paired with the base's.
+    /// Whether any of the head's cases was paired with one of the base's.
     pub fn is_compared(&self) -> bool {
-        self.change_with_results().is_some_and(|change| change.pairing.is_some())
+        let Some(change) = self.change_with_results() else { return false };
+        let has_a_pair = |pairing: &Pairing| pairing.shifts.iter().flatten().any(|shift| shift.pairs > 0);
+        change.pairing.as_ref().is_some_and(|pairing| change.has_same_evidence(self.head) || has_a_pair(pairing))
     }
 
     pub fn asks_no_worse(&self) -> bool {

@@ -40,11 +40,14 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
         }
     }
     let is_untouched = !facts.strict && facts.change().is_some_and(|change| !change.touches_agent());
-    let finding = |(channel, Shortfall { failing, missing }): (Option<&str>, _)| {
-        let finding = Finding::blocking(Detail::MustPassFailed { failing, missing }).at_line(first.span.line);
+    let finding = |(channel, Shortfall { failing, missing }): (Option<&str>, Shortfall)| {
+        // That is how such a case is retired.
+        let is_only_retired = is_untouched && failing.count == 0;
+        let finding = Finding::blocking_if(!is_only_retired, Detail::MustPassFailed { failing, missing })
+            .at_line(first.span.line);
         Finding {
             cell: channel.map(|channel| head.policy.channel_cell(channel)),
-            ..finding.unless(is_untouched.then_some(Exemption::AgentUntouched))
+            ..finding.unless((is_untouched && !is_only_retired).then_some(Exemption::AgentUntouched))
         }
     };
     by_channel.into_iter().map(finding).collect()

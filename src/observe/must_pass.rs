@@ -6,6 +6,9 @@ use crate::input::{Answer, Field, Fields, Purpose, Row};
 use crate::policy::{AnyOf, MustPass, Scheme, Term};
 use crate::text::loose;
 
+/// Results may be split by their tags. A stratum's value is taken for a list only if it has one of these.
+const LIST_MARKS: [char; 5] = [',', ';', '|', '[', '{'];
+
 pub struct MustPassMatcher<'a>(Vec<(Subject, &'a AnyOf)>);
 
 enum Subject {
@@ -32,10 +35,17 @@ impl<'a> MustPassMatcher<'a> {
     pub fn selects(&self, row: &Row, cell: &Cell) -> bool {
         let text = |field: &Field| String::from_utf8_lossy(row.text(*field));
         self.0.iter().all(|(subject, any_of)| match subject {
-            Subject::Stratum(stratum) => any_of.matches(&cell.0[*stratum].1),
+            Subject::Stratum(stratum) => {
+                let value = &*cell.0[*stratum].1;
+                any_of.matches(value) || (value.contains(LIST_MARKS) && is_in_list(any_of, value))
+            }
             Subject::Id(field) => any_of.matches(&text(field)),
-            // A list that was cut short may have held the value.
-            Subject::Other(field) => matches!(flags::find(any_of, &text(field), true), Some(Answer::Yes) | None),
+            Subject::Other(field) => is_in_list(any_of, &text(field)),
         })
     }
+}
+
+/// A list that was cut short may have held the value.
+fn is_in_list(any_of: &AnyOf, text: &str) -> bool {
+    matches!(flags::find(any_of, text, true), Some(Answer::Yes) | None)
 }

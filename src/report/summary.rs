@@ -99,8 +99,9 @@ impl Report {
                 "The check passes. Channels that are not cleared stay where they are."
             }
             (VerdictName::Hold, 0) if self.asks_no_worse() && self.comparison.is_none() => {
-                "The check passes, with no earlier run to compare with."
+                "The check passes, with no earlier result of these cases to compare with."
             }
+            (VerdictName::Hold, 0) if self.asks_no_worse() => "The check passes.",
             (VerdictName::Hold, 0) => "The check passes, though not every line is proved.",
             (VerdictName::Hold, _) if self.has_one_channel() => {
                 "Not every line is proved, so the check does not pass yet."

@@ -44,7 +44,10 @@ pub fn render(report: &Report) -> String {
             left(PLAIN, &channel.next),
         ]
     });
-    parts.push(format!("{}\n{}", paint(BOLD, "Decisions"), table(&channels.collect::<Vec<_>>())));
+    // With one channel that waits for nothing, a failed run's findings have said it all.
+    if !(report.asks_no_worse() && report.has_one_channel() && report.exit_code != 0) {
+        parts.push(format!("{}\n{}", paint(BOLD, "Decisions"), table(&channels.collect::<Vec<_>>())));
+    }
     parts.extend(report.way_out.as_ref().map(|way| paint(PLAIN, way) + "\n"));
     parts.extend(report.lines_to_roll_back().map(|lines| paste(HOW_TO_ROLL_BACK, &lines)));
     parts.extend(report.lines_to_ramp().map(|lines| paste(HOW_TO_RAMP, &lines)));

@@ -215,3 +215,41 @@ fn a_cut_of_a_cases_old_good_rows_does_not_excuse_deleting_its_later_bad_one() {
     project.write("results.csv", old).append("evalgate.yml", "fix_cuts: [{match: {intent: a}, at: 2026-06-10}]");
     assert_eq!(project.change().blocking(), "failing-cases-removed");
 }
+
+#[test]
+fn good_cases_that_change_cells_stay_paired() {
+    let team = Team::new(NO_WORSE, &[&[]]);
+    let one_or_two_of_each: Vec<usize> = (0..8).collect();
+    for (failing, codes) in [(&[][..], ""), (&one_or_two_of_each, "regression")] {
+        let moved = |line: &str| match line.splitn(3, ',').collect::<Vec<_>>()[..] {
+            [id, _, rest] if id.len() == 2 && id != "id" => format!("{id},hard,{rest}"),
+            _ => line.to_owned(),
+        };
+        let results = team.rerun(failing).read("results.csv");
+        let change = team.write("results.csv", results.split_inclusive('\n').map(moved).collect::<String>()).change();
+        assert_eq!((change.blocking(), &change.json["comparison"]["removed"]), (codes.into(), &0.into()));
+    }
+}
+
+#[test]
+fn a_loss_spread_over_small_cells_blocks_and_with_no_pair_nothing_is_compared() {
+    let team = Team::new(NO_WORSE, &[&[]]);
+    assert_eq!(
+        team.rerun(&[]).retain(|line| line.starts_with("id") || line.find(',') != Some(2)).change().blocking(),
+        "cases-missing"
+    );
+    team.git("checkout -q .");
+    let change = team.edit("results.csv", ",true,", ",,").change();
+    assert_eq!((change.exit, &change.json["verdict"]), (0, &"hold".into()));
+}
+
+#[test]
+fn must_pass_finds_a_tag_in_a_stratum_and_its_cases_can_be_retired() {
+    let policy = format!("{NO_WORSE}must_pass: [{{match: {{tags: golden}}}}]");
+    assert_eq!(
+        Team::new(&policy.replace("[category]", "[tags]"), &[&[]]).rerun(&[40]).change().blocking(),
+        "must-pass-failed"
+    );
+    let retired = Team::new(&policy, &[&[]]).retain(|line| !line.starts_with("c40,")).change();
+    assert!(retired.json["verdict"] == "pass" && retired.messages().contains("`c40`"));
+}

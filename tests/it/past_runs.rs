@@ -83,3 +83,11 @@ fn labelled_traffic_is_not_rerun_so_a_few_corrected_labels_only_warn() {
     let change = team.change();
     assert!(change.exit == 0 && change.finding("possible-regression").is_some(), "{}", change.messages());
 }
+
+#[test]
+fn one_outage_does_not_make_every_case_flaky() {
+    let all: Vec<usize> = (0..100).collect();
+    let team = Team::new(NO_WORSE, &[&[], &[], &[], &[], &all, &[], &[], &[]]);
+    let change = team.rerun(&[1, 2, 3]).change();
+    assert_eq!((change.blocking(), &change.json["comparison"]["broken"]), ("regression".into(), &3.into()));
+}

@@ -86,6 +86,8 @@ fn a_note_has_no_text_and_keeps_other_policies_runs() {
     assert!(named.contains("\"c7\"") && !hidden.contains("\"c7\"") && !note.contains("Wrong amount"));
     assert_eq!(team.rerun(&[]).check("--base HEAD --policy other.yml").json["comparison"]["fixed"], 1);
     team.run("save").assert_error(&["prompts/system.md", "commit first"]);
+    team.git("checkout -q prompts");
+    team.retain(|line| line.find(',') == Some(2)).run("save").assert_error(&["100 cases", "only 10"]);
 }
 
 #[test]

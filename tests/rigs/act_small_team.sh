@@ -54,7 +54,7 @@ workflow() {
   local head status=0
   head=$(git rev-parse HEAD)
   rm -rf "$work/checkout" && git init --quiet "$work/checkout" && cd "$work/checkout"
-  git remote add origin "file://$work/origin" && git fetch --quiet --depth=1 origin "$head" && git checkout --quiet FETCH_HEAD
+  git remote add origin "file://$work/origin" && git fetch --quiet --depth=1 origin "$head" && git checkout --quiet -b job FETCH_HEAD
   echo "$2" >"$work/event.json"
   env -i PATH=/usr/local/bin:/usr/bin:/bin HOME="$work/home" ACT_DISABLE_VERSION_CHECK=1 DOCKER_HOST="unix://$work/none" \
     "$(command -v act)" "$1" -e "$work/event.json" -P ubuntu-latest=-self-hosted --action-offline-mode \

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{edits, evidence};
+use crate::code::Code;
 use crate::compare::{CountedIds, Shift};
 use crate::findings::{
     Basis, Detail, Drift, Facts, Finding, Improvement, LostBy, Offer, PLACEHOLDER_REASON, Unearned, Weight,
@@ -45,7 +46,9 @@ pub fn subject(head: &Evaluation, finding: &Finding) -> Option<String> {
 
 pub fn words(facts: &Facts, finding: &Finding) -> Words {
     let words = of_detail(facts, &finding.detail);
-    if finding.weight == Weight::BlockingForWantOfAReason {
+    if finding.weight == Weight::Warning && finding.code() == Code::MustPassFailed {
+        return say(words.text);
+    } else if finding.weight == Weight::BlockingForWantOfAReason {
         return words.then(format!(
             "Its entry under `accepted` still says \"{PLACEHOLDER_REASON}\". Put your own reason there."
         ));
@@ -76,7 +79,7 @@ fn of_detail(facts: &Facts, detail: &Detail) -> Words {
         }
         Detail::MustPassFailed { failing, missing } => must_pass_failed(failing, missing, facts.may_name_cases()),
         Detail::NoBaseline => say("the base has no committed results and no saved run, so this change to the agent cannot be compared")
-            .then("Run the evals on the base and `evalgate save` them, as the Action does on the default branch. Or accept this."),
+            .then("Fetch `refs/notes/evalgate`, or run the evals on the base and `evalgate save` them, or accept this."),
         Detail::StampOutdated(files) => {
             say(format!("{} changed after `evalgate stamp`, so the results describe an older agent", list(files.iter().map(quoted), 3)))
                 .then("Rerun the evals, run `evalgate stamp`, and commit both.")
