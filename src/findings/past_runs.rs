@@ -6,8 +6,8 @@ use crate::compare::{CellHistory, Pairing};
 use crate::statistics::{Confidence, chance_of_so_bad_a_run, mcnemar};
 
 /// The shares of the error rate: for the channels as wholes, for their cells, and for losses that add up.
-const FOR_WHOLES: f64 = 0.5;
-const FOR_CELLS: f64 = 0.5;
+const FOR_WHOLES: f64 = 0.35;
+const FOR_CELLS: f64 = 0.15;
 const FOR_SLIDES: f64 = 0.25;
 
 pub struct PastRunsTest<'a> {

@@ -58,15 +58,16 @@ impl GateEntry {
         }
     }
 
-    /// The trend as bars. They span 25 points or more, so that noise looks flat.
+    /// The trend as bars. The scale has the perfect rate at one end, and spans 25 points or more, so that noise looks flat.
     pub fn sparkline(&self) -> Option<String> {
-        const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+        const BARS: [char; 7] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇'];
         let rates = &self.trend.as_ref()?.rates;
-        let lowest = rates.iter().flatten().copied().fold(1.0, f64::min);
-        let highest = rates.iter().flatten().copied().fold(0.0, f64::max);
-        let span = (highest - lowest).max(0.25);
-        let bottom = if self.kind == KindName::RedLine { lowest } else { highest - span };
-        let bar = |rate: f64| BARS[(((rate - bottom) / span * 7.0).round() as usize).min(7)];
+        let known = rates.iter().flatten().copied();
+        let (bottom, top) = match self.kind {
+            KindName::RedLine => (0.0, known.fold(0.25, f64::max)),
+            KindName::Threshold => (known.fold(0.75, f64::min), 1.0),
+        };
+        let bar = |rate: f64| BARS[(((rate - bottom) / (top - bottom) * 6.0).round() as usize).min(6)];
         Some(rates.iter().map(|rate| rate.map_or('·', bar)).collect())
     }
 

@@ -66,7 +66,7 @@ fn content(report: &Report) -> Json {
         "lines_to_accept": report.lines_to_accept(),
         "notes": [report.excused(), report.policy_changes(), report.warnings()],
         "channels": report.channels.iter().map(|channel| name_of(report, channel)).collect::<Vec<_>>(),
-        "grid": report.grid(CHANNELS_IN_GRID).iter().map(grid_row).collect::<Json>(),
+        "grid": report.grid(CHANNELS_IN_GRID).iter().map(|row| grid_row(report, row)).collect::<Json>(),
         "references": report.reference_only(),
         "to_label": plans.iter().flat_map(|plan| &plan.to_label).map(task).collect::<Json>(),
         "statuses": report.gates.iter().map(|gate| gate.status).collect::<std::collections::BTreeSet<_>>(),
@@ -93,8 +93,8 @@ fn card(report: &Report, channel: &ChannelEntry, steps: &[f64]) -> Json {
     json!({"name": name_of(report, channel), "decision": badge(report.badge_of(channel)), "steps": ladder, "next": channel.next})
 }
 
-fn grid_row(row: &GridRow) -> Json {
-    let cell = |gate: &GateEntry| json!({"status": badge(gate.status), "figure": gate.before_and_after(), "trend": gate.sparkline()});
+fn grid_row(report: &Report, row: &GridRow) -> Json {
+    let cell = |gate: &GateEntry| json!({"status": report.grid_badge(gate).map(badge), "figure": gate.before_and_after(), "trend": gate.sparkline()});
     let gates: Vec<_> = row.gates.iter().map(|gate| gate.map(cell)).collect();
     json!({"label": row.label, "kind": row.first.kind.noun(), "rule": row.rule(), "gates": gates})
 }

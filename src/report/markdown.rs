@@ -239,8 +239,7 @@ fn grid(report: &Report) -> Section {
 }
 
 fn grid_cell(report: &Report, gate: &GateEntry) -> String {
-    let is_quiet = report.asks_no_worse() && !matches!(gate.status, StatusName::Fail | StatusName::Pass);
-    let status = if is_quiet { String::new() } else { format!("{}<br>", badge(gate.status)) };
+    let status = report.grid_badge(gate).map(|own| format!("{}<br>", badge(own))).unwrap_or_default();
     let trend = gate.sparkline().map(|bars| format!(" `{bars}`")).unwrap_or_default();
     format!("{status}{}{trend}", gate.before_and_after())
 }

@@ -1,7 +1,9 @@
 //! What a reader takes in first: the headline, what it means, and what the change did to the cases.
 
 use super::lists::{Item, List};
-use super::v1::{ChannelEntry, ComparisonEntry, DecisionName, MovedEntry, RequireName, VerdictName};
+use super::v1::{
+    ChannelEntry, ComparisonEntry, DecisionName, GateEntry, MovedEntry, RequireName, StatusName, VerdictName,
+};
 use super::{Report, Tone, Toned};
 use crate::code::Code;
 use crate::policy::ONLY_CHANNEL;
@@ -48,6 +50,23 @@ impl Report {
             DecisionName::Hold => Badge(Tone::Open, "hold"),
             DecisionName::Ramp if channel.current == last_step => Badge(Tone::Good, "cleared"),
             DecisionName::Ramp => Badge(Tone::Good, "ramp"),
+        }
+    }
+
+    /// What the grid says of a gate. Under `no-worse`, one that is only undecided has nothing to say.
+    pub(crate) fn grid_badge(&self, gate: &GateEntry) -> Option<Badge> {
+        let mut regressions =
+            self.findings.iter().filter(|finding| finding.code == Code::Regression && finding.blocking);
+        let has_broken_cases = gate.base.as_ref().is_some_and(|before| before.broken > 0);
+        match gate.status {
+            StatusName::Fail => Some(Badge(Tone::Bad, gate.status.name())),
+            _ if has_broken_cases
+                && regressions.any(|own| own.cell.as_ref().is_some_and(|cell| cell.holds(&gate.cell))) =>
+            {
+                Some(Badge(Tone::Bad, "worse"))
+            }
+            status if self.asks_no_worse() && status != StatusName::Pass => None,
+            status => Some(Badge(status.tone(), status.name())),
         }
     }
 

@@ -50,9 +50,15 @@ macro_rules! names {
             $($(#[$own])* #[serde(rename = $name)] $variant,)*
         }
 
+        impl $type {
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+        }
+
         impl std::fmt::Display for $type {
             fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                out.write_str(match self { $(Self::$variant => $name,)* })
+                out.write_str(self.name())
             }
         }
     };

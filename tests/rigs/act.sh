@@ -1,17 +1,10 @@
 #!/usr/bin/env bash
 # Runs the real action.yml under act, in host mode, against a GitHub on the loopback interface.
 # usage: unshare -n bash tests/rigs/act.sh BINARY    (needs root, act, curl, git, jq and python3)
-set -euo pipefail
-root=$(cd "$(dirname "$0")/../.." && pwd)
-binary=$(realpath "$1")
-work=$(mktemp -d)
-server=http://127.0.0.1:8099
-ip link set lo up
-python3 "$root/tests/rigs/loopback_github.py" 8099 "$binary" &
-trap 'kill $!' EXIT
-curl --silent --retry 9 --retry-connrefused --output /dev/null "$server/state"
+# shellcheck source=tests/rigs/act_setup.sh
+source "$(dirname "$0")/act_setup.sh"
 
-mkdir -p "$work/repo/.github/workflows" "$work/home"
+mkdir -p "$work/repo/.github/workflows"
 cd "$work/repo"
 cp -R "$root/action.yml" "$root/Cargo.toml" "$root/examples/support-agent/." .
 cp -R "$root/.github/action" .github
@@ -38,18 +31,13 @@ scenario() {
   jq -n --arg base "$base" --arg head "$(git rev-parse HEAD)" --arg from "${from:-example/shop}" \
     '{pull_request: {number: 7, base: {sha: $base, repo: {full_name: "example/shop"}}, head: {sha: $head, repo: {full_name: $from}}}}' >"$work/event.json"
   status=0
-  env -i PATH=/usr/local/bin:/usr/bin:/bin HOME="$work/home" ACT_DISABLE_VERSION_CHECK=1 DOCKER_HOST="unix://$work/none" \
-    "$(command -v act)" pull_request -e "$work/event.json" -P ubuntu-latest=-self-hosted --action-offline-mode \
-    --no-cache-server --container-daemon-socket - --cache-server-addr 127.0.0.1 --artifact-server-addr 127.0.0.1 \
-    -s GITHUB_TOKEN="${token:-made-up-token}" --env GITHUB_REPOSITORY=example/shop --env GITHUB_RUN_ID=$((++run)) \
-    --env GITHUB_SERVER_URL=$server --env GITHUB_API_URL=$server "${@:4}" </dev/null >"$work/log" 2>&1 || status=$?
+  run_act pull_request "${@:4}" || status=$?
   if [[ $status != "$2" ]] || ! grep -qF "$3" "$work/log"; then cat "$work/log" && exit 1; fi
   echo "$1: $(curl --silent $server/state)"
   [[ $(curl --silent $server/state | jq .comments) == 1 ]]
 }
 release() { echo "$1  $server/v$("$binary" --version | cut -d' ' -f2)/evalgate-Linux-X64" >.github/action/releases.txt; }
 
-run=0
 scenario "passes" 0 "verdict was hold" --env BINARY="$binary"
 release "$(sha256sum <"$binary" | cut -c1-64)"
 scenario "downloads, and edits its comment" 0 "verdict was hold"

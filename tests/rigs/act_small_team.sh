@@ -2,19 +2,12 @@
 # Plays a made-up team's ten pull requests through the workflow that `init` writes and the real action.yml, under act.
 # The evals are pytest's, and their results are never committed. Only the last pull request may be blocked.
 # usage: unshare -n bash tests/rigs/act_small_team.sh BINARY    (needs root, act, curl, git, jq, python3 and pytest)
-set -euo pipefail
-root=$(cd "$(dirname "$0")/../.." && pwd)
-binary=$(realpath "$1")
-work=$(mktemp -d)
-server=http://127.0.0.1:8099
-ip link set lo up
-python3 "$root/tests/rigs/loopback_github.py" 8099 "$binary" &
-trap 'kill $!' EXIT
-curl --silent --retry 9 --retry-connrefused --output /dev/null "$server/state"
+# shellcheck source=tests/rigs/act_setup.sh
+source "$(dirname "$0")/act_setup.sh"
 
 git init --quiet --bare -b main "$work/origin"
 git -C "$work/origin" config uploadpack.allowAnySHA1InWant true
-mkdir -p "$work/repo/"{prompts,evals,.github} "$work/home"
+mkdir -p "$work/repo/"{prompts,evals,.github}
 cd "$work/repo"
 git init --quiet -b main
 git remote add origin "file://$work/origin"
@@ -56,11 +49,7 @@ workflow() {
   rm -rf "$work/checkout" && git init --quiet "$work/checkout" && cd "$work/checkout"
   git remote add origin "file://$work/origin" && git fetch --quiet --depth=1 origin "$head" && git checkout --quiet -b job FETCH_HEAD
   echo "$2" >"$work/event.json"
-  env -i PATH=/usr/local/bin:/usr/bin:/bin HOME="$work/home" ACT_DISABLE_VERSION_CHECK=1 DOCKER_HOST="unix://$work/none" \
-    "$(command -v act)" "$1" -e "$work/event.json" -P ubuntu-latest=-self-hosted --action-offline-mode \
-    --no-cache-server --container-daemon-socket - --cache-server-addr 127.0.0.1 --artifact-server-addr 127.0.0.1 \
-    -s GITHUB_TOKEN=made-up-token --env GITHUB_REPOSITORY=example/shop --env GITHUB_RUN_ID="$(date +%s)" \
-    --env GITHUB_SERVER_URL=$server --env GITHUB_API_URL=$server </dev/null >"$work/log" 2>&1 || status=$?
+  run_act "$1" || status=$?
   echo $status
 }
 

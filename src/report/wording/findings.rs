@@ -219,7 +219,7 @@ fn regression(outcome: &str, shift: &Shift, basis: &Basis, is_certain: bool) -> 
         Basis::TheBase if is_certain => in_this_change,
         Basis::TheBase => format!("{in_this_change}; among this many cells, that could be chance"),
         Basis::PastRuns { runs, .. } => {
-            format!("{in_this_change}, which is more than {} would suggest", counted(*runs as u64, "earlier run"))
+            format!("{in_this_change}: too many for chance, given {}", counted(*runs as u64, "earlier run"))
         }
         Basis::Slide { since, lost, gained } => {
             let since = quoted(since.chars().take(7).collect::<String>());
