@@ -13,10 +13,15 @@ use crate::tally::{Order, Tally};
 /// How far back a run is looked for.
 pub const MOST_COMMITS: usize = 300;
 const MOST_PAST_RUNS: u64 = 10;
-/// Past runs are read up to about this size, and one is read however large.
-const MOST_PAST_BYTES: u64 = 1 << 20;
+/// Past runs are read up to about this size, which takes less time than the base does.
+const MOST_PAST_BYTES: u64 = 800 << 10;
+/// A small set needs its past the most, and its files may be mostly transcripts.
+const MOST_PAST_BYTES_OF_A_SMALL_SET: u64 = 32 << 20;
+const SMALL_SET: u64 = 500;
+/// Up to this many cases, one past run is read whatever its size.
+const LARGE_SET: u64 = 100_000;
 /// A saved case costs about as much to read as this many bytes of results.
-const BYTES_PER_SAVED_CASE: u64 = 200;
+const BYTES_PER_SAVED_CASE: u64 = 100;
 
 pub enum RunSource {
     Files(Input),
@@ -31,13 +36,15 @@ impl RunSource {
         }
     }
 
-    /// How many runs like this one to read besides it.
-    pub fn affordable_runs(&self) -> usize {
+    /// How many runs like this one to read besides it, given its tally.
+    pub fn affordable_runs(&self, tally: &Tally) -> usize {
         let bytes = match self {
             RunSource::Files(input) => input.sources.iter().map(|source| source.size()).sum(),
             RunSource::Saved(run) => run.cases() * BYTES_PER_SAVED_CASE,
         };
-        (MOST_PAST_BYTES / bytes.max(1)).clamp(1, MOST_PAST_RUNS) as usize
+        let cases: u64 = tally.cells.iter().map(|cell| cell.cases).sum();
+        let budget = if cases <= SMALL_SET { MOST_PAST_BYTES_OF_A_SMALL_SET } else { MOST_PAST_BYTES };
+        (budget / bytes.max(1)).clamp(u64::from(cases <= LARGE_SET), MOST_PAST_RUNS) as usize
     }
 }
 

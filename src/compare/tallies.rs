@@ -99,7 +99,8 @@ impl Tallies {
             let aligner = Aligner { head: &head, policy, input, named_head: OnceCell::new() };
             runs.own = aligner.align(&source, &base_order, runs.own.tally);
             if policy.max_drop.is_some() {
-                runs.past = aligner.past_runs(base, runs.saved_at.as_deref(), source.affordable_runs())?;
+                runs.past =
+                    aligner.past_runs(base, runs.saved_at.as_deref(), source.affordable_runs(&runs.own.tally))?;
                 runs.past.retain(|past| !is_an_outage(&past.run.tally, &runs.own.tally));
             }
         }
@@ -151,7 +152,7 @@ impl Aligner<'_> {
 
     /// They are read as the base is, and end at the first that cannot be.
     fn past_runs(&self, base: &Base, saved_at: Option<&str>, most: usize) -> Result<Vec<PastRun>, Problems> {
-        let Some(earlier) = base.earlier() else { return Ok(Vec::new()) };
+        let Some(earlier) = base.earlier().filter(|_| most > 0) else { return Ok(Vec::new()) };
         // A value that has been renamed or retired since is no mistake.
         let any_value = |stratum: &Stratum| Stratum { values: None, ..stratum.clone() };
         let strata: Vec<_> = earlier.policy.strata.iter().map(any_value).collect();

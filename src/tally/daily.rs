@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::cases::Case;
 use super::counts::Fixed;
 use crate::day::Day;
 use crate::ids::{MeasureId, SeenCellId};
@@ -15,45 +16,57 @@ pub struct DayTally {
     pub bad: f64,
 }
 
-/// Cases and their badness.
+/// Most cases are good under every measure, so a case costs one sum, and only the others are noted by measure.
 #[derive(Default)]
-pub struct DailyTotals(HashMap<(SeenCellId, Day), Vec<[Fixed; 2]>>);
+pub struct DailyTotals {
+    cases: HashMap<CellDay, Fixed>,
+    not_good: HashMap<(CellDay, MeasureId), NotGood>,
+}
+
+type CellDay = (SeenCellId, Day);
+
+#[derive(Clone, Copy, Default)]
+struct NotGood {
+    pending: Fixed,
+    bad: Fixed,
+}
 
 impl DailyTotals {
-    /// `badness` has an item for each measure: None if it is pending, or else how much of `weight` is bad.
     #[inline]
-    pub fn add(
-        &mut self,
-        cell: SeenCellId,
-        day: Day,
-        weight: Fixed,
-        badness: impl ExactSizeIterator<Item = Option<Fixed>>,
-    ) {
-        if day == Day::UNKNOWN {
-            return;
+    pub fn add_cases(&mut self, case: &Case, weight: Fixed) {
+        if case.day != Day::UNKNOWN {
+            *self.cases.entry((case.cell, case.day)).or_default() += weight;
         }
-        let sums = self.0.entry((cell, day)).or_insert_with(|| vec![Default::default(); badness.len()]);
-        for ([cases, bad], badness) in sums.iter_mut().zip(badness) {
-            if let Some(badness) = badness {
-                *cases += weight;
-                *bad += badness;
+    }
+
+    /// `bad` is how much of `weight` is bad, or None if it is pending.
+    pub fn add_not_good(&mut self, case: &Case, measure: MeasureId, weight: Fixed, bad: Option<Fixed>) {
+        if case.day != Day::UNKNOWN {
+            let sums = self.not_good.entry(((case.cell, case.day), measure)).or_default();
+            match bad {
+                Some(bad) => sums.bad += bad,
+                None => sums.pending += weight,
             }
         }
     }
 
     pub fn merge(&mut self, other: DailyTotals) {
-        for (key, theirs) in other.0 {
-            let sums = self.0.entry(key).or_insert_with(|| vec![Default::default(); theirs.len()]);
-            sums.iter_mut().flatten().zip(theirs.into_iter().flatten()).for_each(|(own, theirs)| *own += theirs);
+        other.cases.into_iter().for_each(|(key, cases)| *self.cases.entry(key).or_default() += cases);
+        for (key, theirs) in other.not_good {
+            let own = self.not_good.entry(key).or_default();
+            own.pending += theirs.pending;
+            own.bad += theirs.bad;
         }
     }
 
     /// In the order of days.
-    pub fn tallies(&self) -> Vec<(SeenCellId, DayTally)> {
+    pub fn tallies(&self, measures: usize) -> Vec<(SeenCellId, DayTally)> {
         let mut tallies = Vec::new();
-        for (&(cell, day), sums) in &self.0 {
-            for (measure, [cases, bad]) in sums.iter().enumerate().filter(|(_, [cases, _])| *cases > Fixed::default()) {
-                tallies.push((cell, DayTally { day, measure: measure.into(), cases: cases.value(), bad: bad.value() }));
+        for (&(cell, day), all) in &self.cases {
+            for measure in (0..measures).map(MeasureId::new) {
+                let NotGood { pending, bad } = self.not_good.get(&((cell, day), measure)).copied().unwrap_or_default();
+                let cases = all.minus(pending).value();
+                tallies.extend((cases > 0.0).then_some((cell, DayTally { day, measure, cases, bad: bad.value() })));
             }
         }
         tallies.sort_by_key(|(_, own)| own.day);

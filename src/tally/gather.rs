@@ -125,7 +125,7 @@ impl Tally {
             self.fingerprint = self.fingerprint.wrapping_add(in_its_cell);
             self.cells.push(totals.tally_of(number, cell)?);
         }
-        totals.daily.tallies().into_iter().for_each(|(cell, day)| self.cells[cell].days.push(day));
+        totals.days().into_iter().for_each(|(cell, day)| self.cells[cell].days.push(day));
         Ok(())
     }
 }

@@ -11,7 +11,7 @@ use super::daily::{DailyTotals, DayTally};
 use super::measures::{CellSums, Misfit, Summary, kind_of};
 use crate::cell::Cell;
 use crate::ids::{CutId, MeasureId, SeenCellId};
-use crate::observe::Value;
+use crate::observe::{Grade, Value};
 use crate::policy::{Measure, Repeats};
 use crate::problem::{Problem, Result};
 use crate::text::loose;
@@ -61,7 +61,7 @@ impl Lost {
 pub struct Totals {
     cells: IndexVec<SeenCellId, CellTotals>,
     measures: IndexVec<MeasureId, Box<dyn CellSums>>,
-    pub daily: DailyTotals,
+    daily: DailyTotals,
 }
 
 #[derive(Clone, Default)]
@@ -134,6 +134,7 @@ impl Totals {
 
     #[inline]
     fn add_cases(&mut self, case: &Case, weight: Fixed) {
+        self.daily.add_cases(case, weight);
         let cell = self.cell(case.cell);
         cell.cases += weight;
         if case.is_fresh {
@@ -153,22 +154,23 @@ impl Totals {
             return lost.for_each(|(lost, value)| lost.add(LostTotals::of_group(Marks::of(value.grade()), weight)));
         }
         self.add_cases(case, weight);
-        let badness = |marks: Marks| (marks.rows() > 0).then(|| if marks.bad > 0 { weight } else { Fixed::default() });
-        self.daily.add(case.cell, case.day, weight, values.iter().map(|value| badness(Marks::of(value.grade()))));
+        for (measure, value) in values.iter().enumerate().filter(|(_, value)| value.grade() != Grade::Good) {
+            self.daily.add_not_good(case, measure.into(), weight, (value.grade() == Grade::Bad).then_some(weight));
+        }
         self.measures.iter_mut().zip(values).for_each(|(sums, value)| sums.add_group(case.cell, *value, weight));
     }
 
     /// Folds what is left of `shard`, and adds its cases.
     pub fn add_shard(&mut self, shard: &mut Shard, repeats: Repeats) {
         let index = shard.fold();
-        for (column, sums) in shard.columns.iter().zip(&mut self.measures) {
-            column.add_to(&mut **sums, &shard.cases, repeats);
+        for ((measure, column), sums) in shard.columns.iter_enumerated().zip(&mut self.measures) {
+            let mut not_good =
+                |case: &Case, marks: Marks| self.daily.add_not_good(case, measure, Fixed::ONE, marks.badness(repeats));
+            column.add_to(&mut **sums, &shard.cases, repeats, &mut not_good);
         }
         for (place, case) in shard.cases.iter().enumerate() {
             let Some(cut) = case.cut() else {
                 self.add_cases(case, Fixed::ONE);
-                let badness = shard.columns.iter().map(|column| column.verdicts(place).own.badness(repeats));
-                self.daily.add(case.cell, case.day, Fixed::ONE, badness);
                 continue;
             };
             let kept_part = shard.kept_part(case, &index);
@@ -192,6 +194,10 @@ impl Totals {
             }
         }
         self
+    }
+
+    pub fn days(&self) -> Vec<(SeenCellId, DayTally)> {
+        self.daily.tallies(self.measures.len())
     }
 
     /// The same for the same cases in the cell, whatever their order.

@@ -11,7 +11,7 @@ use crate::ids::SeenCellId;
 use crate::observe::Value;
 use crate::policy::Repeats;
 use crate::tally::cases::Case;
-use crate::tally::counts::Fixed;
+use crate::tally::counts::{Fixed, Marks};
 
 pub trait MeasureKind: Sync {
     fn new_column(&self) -> Box<dyn CaseColumn>;
@@ -32,8 +32,8 @@ pub trait CaseColumn: Debug + Send + Sync {
 
     fn verdicts(&self, index: usize) -> Verdicts;
 
-    /// Adds the cases that no cut dropped. `sums` must be of the same kind.
-    fn add_to(&self, sums: &mut dyn CellSums, cases: &[Case], repeats: Repeats);
+    /// Adds the cases that no cut dropped, and tells `not_good` of the bad and pending ones. `sums` must be of the same kind.
+    fn add_to(&self, sums: &mut dyn CellSums, cases: &[Case], repeats: Repeats, not_good: &mut dyn FnMut(&Case, Marks));
 }
 
 /// One measure's total for each cell.
@@ -88,13 +88,23 @@ impl<A: Accumulator> CaseColumn for Vec<A> {
         self[index].verdicts()
     }
 
-    fn add_to(&self, sums: &mut dyn CellSums, cases: &[Case], repeats: Repeats) {
+    fn add_to(
+        &self,
+        sums: &mut dyn CellSums,
+        cases: &[Case],
+        repeats: Repeats,
+        not_good: &mut dyn FnMut(&Case, Marks),
+    ) {
         let sums = (sums as &mut dyn Any).downcast_mut::<SumsOf<A>>().expect("a measure has one kind");
         for (case, own) in cases.iter().zip(self).filter(|(case, _)| case.cut().is_none()) {
             let digest = sums.digest_of(case.id.bits(), *own);
             let cell = sums.cell(case.cell);
             own.add_case(&mut cell.total, repeats);
             cell.digest = cell.digest.wrapping_add(digest);
+            let marks = own.verdicts().own;
+            if marks.bad > 0 || marks.good == 0 {
+                not_good(case, marks);
+            }
         }
     }
 }
