@@ -14,7 +14,7 @@ use crate::tally::{Order, Tally};
 pub const MOST_COMMITS: usize = 300;
 const MOST_PAST_RUNS: u64 = 10;
 /// Past runs are read up to about this size, which takes less time than the base does.
-const MOST_PAST_BYTES: u64 = 800 << 10;
+const MOST_PAST_BYTES: u64 = 500 << 10;
 /// A small set needs its past the most, and its files may be mostly transcripts.
 const MOST_PAST_BYTES_OF_A_SMALL_SET: u64 = 32 << 20;
 const SMALL_SET: u64 = 500;

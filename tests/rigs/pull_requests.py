@@ -80,7 +80,8 @@ class Repository:
 
     def is_blocked(self, broken: int) -> bool:
         self.edit_prompt(broken)
-        check = subprocess.run([self.binary, "check", "--base", "HEAD"], cwd=self.folder, capture_output=True)
+        command: list[str | Path] = [self.binary, "check", "--base", "HEAD"]
+        check = subprocess.run(command, cwd=self.folder, check=False, capture_output=True)
         if check.returncode == 2:
             raise RuntimeError(check.stderr.decode())
         return check.returncode != 0
