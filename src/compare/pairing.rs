@@ -6,7 +6,7 @@ use index_vec::{IndexVec, index_vec};
 
 use super::Change;
 use super::join::{CaseInTable, CaseTable, JoinedCase, join};
-use super::records::{CaseCounts, CellHistory, MovedCase, Record};
+use super::records::{CaseCounts, CellHistory, MovedCase, TrackRecord};
 use super::tallies::PastRun;
 use crate::gates::Evaluation;
 use crate::ids::{CellId, MeasureId};
@@ -197,7 +197,7 @@ impl Pairing {
             let past = (0..self.past_runs).rev().map(|run| case.in_table(NEWEST_PAST + run).verdicts(base_measure));
             self.record.clear();
             self.record.extend(past.map(|verdicts| verdicts.own.badness(repeats)).chain(badness));
-            let record = Record(&self.record);
+            let record = TrackRecord(&self.record);
             if self.past_runs > 0 {
                 self.histories[measure][cell].add(record, self.forgiven_runs, name);
             }

@@ -12,9 +12,9 @@ const SWING: f64 = 0.5;
 
 /// One case's badness under one measure, from the oldest run to the head. None where it was not scored.
 #[derive(Clone, Copy)]
-pub struct Record<'a>(pub &'a [Option<Fixed>]);
+pub struct TrackRecord<'a>(pub &'a [Option<Fixed>]);
 
-impl Record<'_> {
+impl TrackRecord<'_> {
     fn scored(self) -> impl DoubleEndedIterator<Item = f64> + Clone {
         self.0.iter().flatten().map(|badness| badness.value())
     }
@@ -26,7 +26,7 @@ impl Record<'_> {
 
     /// Whether it went both ways before this change. A first failure, or the undoing of one fix, is news.
     pub fn was_flaky(self) -> bool {
-        Record(&self.0[..self.0.len() - 1]).swings()
+        TrackRecord(&self.0[..self.0.len() - 1]).swings()
     }
 }
 
@@ -53,19 +53,19 @@ pub struct Slide {
 
 impl CellHistory {
     /// The first `forgiven` runs of `record` are from before an accepted regression.
-    pub fn add(&mut self, record: Record, forgiven: usize, name: impl Fn() -> Option<Box<str>>) {
+    pub fn add(&mut self, record: TrackRecord, forgiven: usize, name: impl Fn() -> Option<Box<str>>) {
         let [past @ .., Some(base), Some(head)] = record.0 else { return };
         if past.iter().flatten().chain([head]).all(|badness| badness == base) {
             return;
         }
         // Cases are picked by the base's run, so it must take no part in the test.
         if *base < Fixed::ONE {
-            self.records.extend(CaseRecord::new(Record(past).scored().chain([head.value()])));
+            self.records.extend(CaseRecord::new(TrackRecord(past).scored().chain([head.value()])));
         }
         if head > base && !record.was_flaky() {
             self.broken.add(name());
         }
-        let recent = Record(&record.0[forgiven..]);
+        let recent = TrackRecord(&record.0[forgiven..]);
         let Some(oldest) = recent.0.iter().flatten().next().filter(|_| !recent.swings()) else { return };
         self.slide.lost_now += head.cmp(base) as i64;
         if head > oldest {
@@ -152,7 +152,7 @@ mod tests {
         for record in records {
             let badness: Vec<_> =
                 record.chars().map(|run| (run != '?').then(|| Fixed::of(f64::from(run == 'x')))).collect();
-            history.add(Record(&badness), forgiven, || None);
+            history.add(TrackRecord(&badness), forgiven, || None);
         }
         history
     }

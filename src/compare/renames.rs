@@ -9,7 +9,7 @@ use crate::ids::{CaseId, SeenCellId};
 use crate::tally::{Case, Tally};
 use crate::text::fold;
 
-/// Each cell whose ids are all gone is tried against each whose ids are all new, up to this many of either.
+/// Each cell whose ids are mostly gone is tried against each whose ids are mostly new, up to this many of either.
 const MOST_CELLS_TRIED: usize = 200;
 
 /// All the cases of one value have moved to another, which is new.
@@ -76,23 +76,15 @@ fn cells_with_own_value(
     values.filter(|(_, value)| !shared.contains(&fold(value))).collect()
 }
 
-/// A quick look, which needs no names: whether the first id of some cell is gone.
+/// A quick look, which needs no names.
 pub fn may_have_other_ids(before: &Tally, after: &Tally) -> bool {
-    let mut first = vec![None; before.cells.len()];
-    cases(before).for_each(|case| {
-        first[case.cell.index()] = Some(first[case.cell.index()].map_or(case.id, |id: CaseId| id.min(case.id)))
-    });
-    let mut gone: HashSet<CaseId> = first.into_iter().flatten().collect();
-    for case in cases(after) {
-        gone.remove(&case.id);
-    }
-    !gone.is_empty()
+    !cells_with_own_ids(before, after).is_empty()
 }
 
 /// What each renamed id is now. Both runs have kept their named cases.
 pub fn of_ids(before: &Tally, after: &Tally) -> HashMap<CaseId, CaseId> {
-    let gone = cells_with_own_ids(before, after);
-    let new = cells_with_own_ids(after, before);
+    let gone = named(before, cells_with_own_ids(before, after));
+    let new = named(after, cells_with_own_ids(after, before));
     let mut respellings = BTreeSet::new();
     for was in gone.iter().take(MOST_CELLS_TRIED) {
         respellings.extend(new.iter().take(MOST_CELLS_TRIED).filter_map(|is| Respelling::between(was, is)));
@@ -111,18 +103,21 @@ pub fn of_ids(before: &Tally, after: &Tally) -> HashMap<CaseId, CaseId> {
 
 type IdsByName<'a> = BTreeMap<&'a str, CaseId>;
 
-/// The cells of `own` that share no id with `other`, in a fixed order.
-fn cells_with_own_ids<'a>(own: &'a Tally, other: &Tally) -> Vec<IdsByName<'a>> {
+/// For each cell of `own` in which most ids are not among `other`'s, those ids.
+fn cells_with_own_ids(own: &Tally, other: &Tally) -> Vec<Vec<CaseId>> {
     let shared: HashSet<CaseId> = cases(other).map(|case| case.id).collect();
-    let mut cells = vec![Some(IdsByName::new()); own.cells.len()];
+    let mut cells = vec![(Vec::new(), 0); own.cells.len()];
     for case in cases(own) {
-        let cell = &mut cells[case.cell.index()];
-        match own.names.get(&case.id).filter(|_| !shared.contains(&case.id)) {
-            Some(name) => cell.iter_mut().for_each(|ids| ids.extend([(&**name, case.id)])),
-            None => *cell = None,
-        }
+        let (own_ids, shared_ids) = &mut cells[case.cell.index()];
+        if shared.contains(&case.id) { *shared_ids += 1 } else { own_ids.push(case.id) }
     }
-    let mut cells: Vec<_> = cells.into_iter().flatten().filter(|ids| !ids.is_empty()).collect();
+    cells.into_iter().filter(|(own_ids, shared_ids)| own_ids.len() > *shared_ids).map(|(own_ids, _)| own_ids).collect()
+}
+
+/// In a fixed order, without the cells that have an id with no name.
+fn named(tally: &Tally, cells: Vec<Vec<CaseId>>) -> Vec<IdsByName<'_>> {
+    let by_name = |ids: Vec<CaseId>| ids.into_iter().map(|id| Some((&**tally.names.get(&id)?, id))).collect();
+    let mut cells: Vec<IdsByName> = cells.into_iter().filter_map(by_name).collect();
     cells.sort();
     cells
 }

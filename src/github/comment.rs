@@ -32,7 +32,7 @@ impl When {
 
 /// What a comment's first line says about the run that wrote it. Of two, the greater should stay.
 #[derive(Clone, Debug, PartialEq, PartialOrd, Eq, Ord)]
-struct Stamp {
+struct RunMark {
     run: (u64, u64),
     /// Among a run's matrix jobs that share a policy, a failure is not overwritten by a pass.
     failed: bool,
@@ -42,7 +42,7 @@ struct Stamp {
 struct Comment {
     id: u64,
     author: String,
-    stamp: Stamp,
+    stamp: RunMark,
 }
 
 struct Thread<'a> {
@@ -64,7 +64,7 @@ pub(super) fn keep_current(
         path: api.in_repository(&format!("issues/{number}/comments")),
         marker: format!("<!-- evalgate {} ", digest(&target.key)),
     };
-    let stamp = Stamp { run: target.run, failed: report.exit_code != 0, sha: target.sha.clone() };
+    let stamp = RunMark { run: target.run, failed: report.exit_code != 0, sha: target.sha.clone() };
     let body = json!({"body": format!("{}{} {} {} {} -->\n{body}", thread.marker, stamp.run.0, stamp.run.1, stamp.failed, stamp.sha)});
     let is_wanted = target.when == When::Always
         || stamp.failed
@@ -110,7 +110,7 @@ impl Thread<'_> {
     fn marked(&self) -> Result<Vec<Comment>, Failure> {
         let comment = |comment: &Value| {
             let mut words = comment["body"].as_str()?.strip_prefix(&self.marker)?.split(' ');
-            let stamp = Stamp {
+            let stamp = RunMark {
                 run: (words.next()?.parse().ok()?, words.next()?.parse().ok()?),
                 failed: words.next()?.parse().ok()?,
                 sha: words.next()?.to_owned(),

@@ -216,7 +216,11 @@ fn gate(facts: &Facts, id: GateId, gate: &Gate) -> GateEntry {
         within_reach: gate.needs.can_pass,
         channel: head.channel_of(gate).to_owned(),
         label: gate.label(),
-        label_in_channel: Some(gate.label_in_channel(&head.policy)),
+        label_in_channel: Some(if gate.is_whole_channel(&head.policy) {
+            "every case".to_owned()
+        } else {
+            gate.label_in_channel(&head.policy)
+        }),
         evidence: evidence::evidence(head, gate),
         pool: match (gate.role, &gate.evidence) {
             (Role::Cell, _) => None,

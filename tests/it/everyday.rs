@@ -253,3 +253,16 @@ fn must_pass_finds_a_tag_in_a_stratum_and_its_cases_can_be_retired() {
     let retired = Team::new(&policy, &[&[]]).retain(|line| !line.starts_with("c40,")).change();
     assert!(retired.json["verdict"] == "pass" && retired.messages().contains("`c40`"));
 }
+
+#[test]
+fn one_test_of_several_can_be_renamed_but_a_few_failures_cannot_be_swapped_for_passes() {
+    let results = |usual: &str, hard: &str| {
+        let usual = (0..20).map(|case| format!("{usual}[{case}],x,{}\n", case > 0));
+        let hard = (0..3).map(|case| format!("{hard}[{case}],x,{}\n", hard == "easy"));
+        "id,category,correct\n".to_owned() + &usual.chain(hard).collect::<String>()
+    };
+    let project = Project::new(NO_WORSE, &results("test_q", "hard"));
+    project.write("prompts/system.md", "").commit();
+    assert_eq!(project.write("results.csv", results("test_answer", "hard")).change().messages(), "");
+    assert_eq!(project.write("results.csv", results("test_q", "easy")).change().blocking(), "failing-cases-removed");
+}
