@@ -26,6 +26,11 @@ impl Day {
     }
 }
 
+/// Whether evidence with these first and last days is of more than one week.
+pub fn spans_weeks([first, last]: [Date; 2]) -> bool {
+    (last - first).get_days() >= 7
+}
+
 /// Reads days in one time zone. Nothing is decided by them, so a time that cannot be read is only unknown.
 pub struct DayReader {
     zone: TimeZone,

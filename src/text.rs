@@ -202,6 +202,11 @@ pub fn words(name: &str) -> Vec<String> {
     spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_owned).collect()
 }
 
+/// A commit's name as people quote it.
+pub fn short_commit(commit: &str) -> String {
+    commit.chars().take(7).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

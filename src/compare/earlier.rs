@@ -138,11 +138,7 @@ impl Earlier<'_> {
             return Ok(touching.into_iter().map(|commit| (commit, true)).collect());
         }
         let all = self.base.ancestors(MOST_COMMITS, &[])?;
-        Ok(all
-            .into_iter()
-            .map(|commit| (touching.contains(&commit), commit))
-            .map(|(touches, commit)| (commit, touches))
-            .collect())
+        Ok(all.iter().map(|commit| (commit.clone(), touching.contains(commit))).collect())
     }
 
     /// What tells one committed run from the next: the hashes of its results and of the lock.

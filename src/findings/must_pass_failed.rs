@@ -30,7 +30,7 @@ pub fn find(facts: &Facts) -> Vec<Finding> {
     }
     let mut missing_names = HashSet::default();
     for (base, case) in no_longer_selected(facts) {
-        let channel = Some(channel_of(base, case)).filter(|channel| head.channels.iter().any(|own| **own == **channel));
+        let channel = channel_at_head(head, base, case);
         by_channel.entry(channel).or_default().missing.add(name_of(case));
         missing_names.extend(case.name.as_deref());
     }
@@ -70,14 +70,19 @@ fn channel_of<'a>(side: &'a Evaluation, case: &RequiredCase) -> &'a str {
     side.policy.channel_of(&side.tally.cells[case.cell].cell)
 }
 
+/// The channel of one of the base's cases, if the head has it too.
+fn channel_at_head<'a>(head: &Evaluation, base: &'a Evaluation, case: &RequiredCase) -> Option<&'a str> {
+    Some(channel_of(base, case)).filter(|channel| head.channels.iter().any(|own| **own == **channel))
+}
+
 fn name_of(case: &RequiredCase) -> Option<Box<str>> {
     case.name.as_deref().map(shown_name)
 }
 
 /// The base's cases that are gone from their channel, or have lost the tag that they were selected by.
-fn no_longer_selected<'a>(facts: &Facts<'a>) -> Vec<(&'a Evaluation, &'a RequiredCase)> {
+fn no_longer_selected<'a>(facts: &'a Facts) -> Vec<(&'a Evaluation, &'a RequiredCase)> {
     let head = facts.head;
-    let crate::compare::Compared::Change(change) = facts.compared else { return Vec::new() };
+    let Some(change) = facts.change() else { return Vec::new() };
     let base = &change.base;
     // Dropping an entry is a change to the policy, and is reported as one.
     let is_kept = |entry: &&MustPass| head.policy.must_pass.iter().any(|own| own.takes_in(entry));
@@ -87,7 +92,7 @@ fn no_longer_selected<'a>(facts: &Facts<'a>) -> Vec<(&'a Evaluation, &'a Require
     selected.extend(head.tally.required.iter().map(|case| (case.id, None)));
     let is_gone = |case: &&RequiredCase| {
         // If the channel has another name now, the id alone must do.
-        let channel = Some(channel_of(base, case)).filter(|channel| head.channels.iter().any(|own| **own == **channel));
+        let channel = channel_at_head(head, base, case);
         kept.contains(&case.entry) && selected.insert((case.id, channel))
     };
     base.tally.required.iter().filter(is_gone).map(|case| (base, case)).collect()

@@ -55,8 +55,8 @@ pub fn save(check: &Check) -> Result<(), Problems> {
     let pending = check.run_to_save()?;
     let git = &pending.git;
     let mut attempt = 1;
+    fetch_notes(git);
     loop {
-        fetch_notes(git);
         let started_from = git.commit(NOTES_REF);
         pending.save()?;
         let Err(refusal) =

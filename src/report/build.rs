@@ -27,7 +27,7 @@ impl Report {
         let head = facts.head;
         let edits = facts.change().into_iter().flat_map(|change| &change.edits);
         let offers = ruling.offers.iter().filter_map(|offer| Some(wording::findings::offer(offer, facts.base_commit?)));
-        let dates = movement::dates(head);
+        let dates = head.tally.dates();
         let with_trend = |(id, own)| GateEntry { trend: movement::trend(facts, id, dates), ..gate(facts, id, own) };
         let mut report = Self {
             version: VERSION,

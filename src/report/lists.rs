@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::Tone;
 use super::v1::*;
 use crate::code::Code;
-use crate::text::{counted, exact_percent, list, number, percent, quoted};
+use crate::text::{counted, exact_percent, list, number, percent, quoted, short_commit};
 
 pub const NO_OVERALL_SCORE: &str = "There is no overall score, because an average can hide a failing channel.";
 pub const HOW_TO_ACCEPT: &str = "To accept, give your reason in these lines, and put them in the policy:";
@@ -254,7 +254,7 @@ impl Report {
 
     pub(crate) fn footer(&self) -> Vec<String> {
         let Some(set) = &self.set else { return Vec::new() };
-        let short = |commit: &str| quoted(commit.chars().take(7).collect::<String>());
+        let short = |commit: &str| quoted(short_commit(commit));
         let commits = match (self.commit.as_deref().map(short), self.base.as_deref().map(short)) {
             (Some(commit), Some(base)) => format!("Commit {commit} against {base}, results"),
             (None, Some(base)) => format!("Against {base}, results"),

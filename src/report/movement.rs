@@ -7,6 +7,7 @@ use jiff::civil::Date;
 
 use super::v1::{ComparisonEntry, MovedEntry, RenameEntry, TrendEntry, TrendUnit};
 use crate::compare::{MovedCase, ValueRename};
+use crate::day::spans_weeks;
 use crate::findings::Facts;
 use crate::gates::{Evaluation, Evidence, Gate, holding_rate};
 use crate::ids::GateId;
@@ -42,12 +43,6 @@ pub fn comparison(facts: &Facts) -> Option<ComparisonEntry> {
     })
 }
 
-/// The first day and the last that a scored case is dated.
-pub fn dates(head: &Evaluation) -> Option<[Date; 2]> {
-    let days = head.tally.cells.iter().flat_map(|cell| &cell.days).filter_map(|own| own.day.date());
-    Some([days.clone().min()?, days.max()?])
-}
-
 /// By week if the evidence spans more than one, and else by run. None with fewer than two points.
 pub fn trend(facts: &Facts, id: GateId, dates: Option<[Date; 2]>) -> Option<TrendEntry> {
     let gate = &facts.head.gates[id];
@@ -56,7 +51,7 @@ pub fn trend(facts: &Facts, id: GateId, dates: Option<[Date; 2]>) -> Option<Tren
         return None;
     }
     let trend = match dates {
-        Some([first, last]) if (last - first).get_days() >= 7 => {
+        Some(span @ [_, last]) if spans_weeks(span) => {
             TrendEntry { by: TrendUnit::Week, rates: by_week(facts.head, gate, last) }
         }
         _ => TrendEntry { by: TrendUnit::Run, rates: by_run(facts, id)? },

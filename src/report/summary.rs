@@ -7,7 +7,7 @@ use super::v1::{
 use super::{Report, Tone, Toned};
 use crate::code::Code;
 use crate::policy::ONLY_CHANNEL;
-use crate::text::{counted, list, number, quoted, shortened};
+use crate::text::{counted, list, number, quoted, short_commit, shortened};
 
 const CHANNELS_IN_HEADLINE: usize = 6;
 
@@ -140,7 +140,7 @@ impl Report {
         let counts: Vec<_> = counts.map(|(count, what)| format!("{} {what}", number(count as f64))).collect();
         let mut sentences = vec![format!("Cases: {}.", counts.join(", "))];
         let base = match &own.saved_at {
-            Some(commit) => format!("the run saved at {}", quoted(commit.chars().take(7).collect::<String>())),
+            Some(commit) => format!("the run saved at {}", quoted(short_commit(commit))),
             None => "the base".to_owned(),
         };
         match own.past_runs {

@@ -79,8 +79,8 @@ impl Lock {
 
     pub fn check(&self, policy: &Policy, policy_file: &str, folder: &Folder, results: &[Source]) -> Result<Stamp> {
         let Some(stamped) = self.policies.get(policy_file) else { return Ok(Stamp::None) };
-        let untracked: Untracked =
-            Git::open(&folder.0).ok().as_ref().map(Git::untracked).transpose()?.unwrap_or_default();
+        let git = Git::open(&folder.0).ok();
+        let untracked: Untracked = git.as_ref().map(Git::untracked).transpose()?.unwrap_or_default();
         let mut differing: BTreeSet<String> = stamped.keys().cloned().collect();
         for source in covered(policy, policy_file, folder)? {
             match stamped.get(&source.name) {
@@ -91,9 +91,11 @@ impl Lock {
             }
         }
         // Results that are never committed were made just now, from these very files.
-        if !differing.is_empty() && results.iter().all(|source| untracked.holds(&source.name)) {
-            let ignored = Git::open(&folder.0)?.ignored()?;
-            differing.retain(|_| !results.iter().all(|source| ignored.holds(&source.name)));
+        let are_all_in = |files: &Untracked| results.iter().all(|source| files.holds(&source.name));
+        if let Some(git) = git.filter(|_| !differing.is_empty() && are_all_in(&untracked))
+            && are_all_in(&git.ignored()?)
+        {
+            differing.clear();
         }
         Ok(Stamp::Checked(differing.into_iter().collect()))
     }

@@ -18,6 +18,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use index_vec::IndexVec;
+use jiff::civil::Date;
 
 pub use cases::{Case, Shard};
 pub use counts::{Counts, Fixed, Marks};
@@ -134,6 +135,12 @@ impl Tally {
     /// A case's id as a report shows it, if it was kept.
     pub fn name_of(&self, case: CaseId) -> Option<Box<str>> {
         self.names.get(&case).map(|name| crate::observe::shown_name(name))
+    }
+
+    /// The first day and the last that a scored case is dated.
+    pub fn dates(&self) -> Option<[Date; 2]> {
+        let days = self.cells.iter().flat_map(|cell| &cell.days).filter_map(|own| own.day.date());
+        Some([days.clone().min()?, days.max()?])
     }
 
     /// The rows that count, or would but for a cut.

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use crate::apart::is_kept_apart;
 use crate::commands::guess::{Guess, Guesser, Hints};
+use crate::day::spans_weeks;
 use crate::gates::{Evidence, Standard, Status};
 use crate::input::Input;
 use crate::policy::{Kind, Question, Stratum, Test};
@@ -189,8 +190,7 @@ fn no_worse(money_movers: Option<String>) -> Vec<String> {
 /// A set that is being labelled, or that is dated over more than a week, is live traffic and will grow into proof.
 fn is_too_small_for_proof(tally: &Tally) -> bool {
     let cells: Vec<_> = tally.cells.iter().map(|cell| cell.measures[0].counts()).collect();
-    let dates = tally.cells.iter().flat_map(|cell| &cell.days).filter_map(|own| own.day.date());
-    let spans_a_week = dates.clone().min().zip(dates.max()).is_some_and(|(first, last)| (last - first).get_days() >= 7);
+    let spans_a_week = tally.dates().is_some_and(spans_weeks);
     let cases: u64 = cells.iter().map(|counts| counts.cases).sum();
     let pending: u64 = cells.iter().map(|counts| counts.pending).sum();
     let standard = Standard::new(Kind::Threshold, 0.9);

@@ -11,7 +11,7 @@ use crate::findings::{
 use crate::gates::Evaluation;
 use crate::ids::GateId;
 use crate::moment;
-use crate::text::{counted, exact_percent, list, number, percent, percent_beside, quoted};
+use crate::text::{counted, exact_percent, list, number, percent, percent_beside, quoted, short_commit};
 
 pub struct Words {
     /// It has no capital and no full stop, since it may follow a subject.
@@ -58,7 +58,7 @@ pub fn words(facts: &Facts, finding: &Finding) -> Words {
 
 /// A list item for `accepted:`. The base's name keeps it from matching an entry of an earlier change.
 pub fn offer(Offer { code, cell }: &Offer, base_commit: &str) -> String {
-    let base: String = base_commit.chars().take(7).collect();
+    let base = short_commit(base_commit);
     let selects = cell.as_ref().map(|cell| format!(" match: {},", cell.as_matcher())).unwrap_or_default();
     format!("{{finding: {code},{selects} reason: {PLACEHOLDER_REASON} (base {base})}}")
 }
@@ -222,7 +222,7 @@ fn regression(outcome: &str, shift: &Shift, basis: &Basis, is_certain: bool) -> 
             format!("{in_this_change}: too many for chance, given {}", counted(*runs as u64, "earlier run"))
         }
         Basis::Slide { since, lost, gained } => {
-            let since = quoted(since.chars().take(7).collect::<String>());
+            let since = quoted(short_commit(since));
             format!(
                 "small losses have added up: since {since}, {}, and this change loses more",
                 moved(lost.count, *gained)
